@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from msgspec import Struct
+
 from osyflow.store.dialects import Dialect
 from osyflow.store.tables import Table, Trigger
 from osyflow.store.writes import Member, Verdict
@@ -26,6 +28,20 @@ Raising `errors.ConnectionLost` cuts the connection there, and the store recover
 "after-commit" that is a commit whose reply was lost. Anything else (`StoreUnavailable`, a crash) rolls back what is
 not committed, and reaches the store's caller.
 """
+
+
+class Routine(Struct, frozen=True):
+    """A function for SQL to call, on database values. Its `name` starts with `osy_`.
+
+    On SQLite it is `scalar`, or `aggregate`: a class with `step(*values)` and `final()`. What they raise reaches the
+    reader. On PostgreSQL, `definition` is its CREATE OR REPLACE FUNCTION statement; to throw an Osy# exception, it says
+    `RAISE EXCEPTION USING ERRCODE = 'OSY01', MESSAGE = '...', HINT = 'OverflowException'`.
+    """
+
+    name: str
+    scalar: Callable[..., Any] | None = None
+    aggregate: Callable[[], Any] | None = None
+    definition: str = ""
 
 
 class Overlay(Protocol):
@@ -57,6 +73,9 @@ class Store(Protocol):
         Safe when several processes do it at once, and one read when nothing changed. Raises `SchemaMismatch`, having
         changed nothing, if more than adding is needed, and `StoreError` if the database has a newer format.
         """
+
+    def define(self, routines: Sequence[Routine]) -> None:
+        """Make functions available to later statements. Those already defined, or for the other database, are skipped."""
 
     def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
         """The rows of one SELECT, from the latest committed state. Arithmetic errors arrive as Osy# exceptions."""
