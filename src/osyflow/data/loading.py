@@ -1,0 +1,202 @@
+"""Brings rows up to date under the caller's read rules, in as few statements as their use allows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from osyflow import query
+from osyflow.data.rows import Row
+from osyflow.data.source import SYSTEM
+from osyflow.library.errors import NotFoundException
+from osyflow.model.schema import Entity, Field
+
+if TYPE_CHECKING:
+    from osyflow.data.unit import UnitOfWork
+
+STALE = -1
+"""An epoch that no unit is ever in."""
+
+ANY_TABLE = ""
+"""Files the collections that read rules filtered, which a change to any table may alter."""
+
+_GROWTH = 8
+_LARGEST_BATCH = 4096
+
+
+class View:
+    """What one caller has been found to see, since the unit last expired."""
+
+    __slots__ = ("absent", "masks", "reach")
+
+    def __init__(self) -> None:
+        self.absent: set[tuple[str, str]] = set()
+        """The table and id of each row that is missing or unreadable."""
+        self.masks: dict[Row, int] = {}
+        self.reach: dict[object, int] = {}
+
+
+def _neighbours(row: Row, reach: dict[Any, int], purpose: object) -> Sequence[Row]:
+    """The row and those after it in its cohort: more of them each time that the same need comes up.
+
+    Loading the whole cohort at once would be quadratic in a loop that commits, and so expires it, on every pass.
+    """
+    if len(row.cohort) < 2:
+        return (row,)
+    count = reach.get(purpose, 1)
+    reach[purpose] = min(count * _GROWTH, _LARGEST_BATCH)
+    return row.cohort[row.place : row.place + count]
+
+
+def _is_restricted(unit: UnitOfWork, entity: Entity) -> bool:
+    return not unit.is_system and query.restricts_reading(unit, entity)
+
+
+def _show(unit: UnitOfWork, row: Row, masked: int) -> None:
+    view = row.view = unit.view
+    row.masked = masked
+    if not unit.is_system:
+        row.seen_by = unit.caller
+        view.masks[row] = masked
+
+
+def _recall(unit: UnitOfWork, entity: Entity, id: str) -> bool:
+    """Settle what the caller sees of a row without a statement, if that can be done."""
+    key = (entity.table, id)
+    view = unit.view
+    if key in view.absent:
+        return True
+    row = unit.rows.get(key)
+    if row is not None and (row.view is view or row.deleted):
+        return True
+    if row is not None and row.stored is None:
+        _show(unit, row, 0)
+        return True
+    restricted = _is_restricted(unit, entity)
+    if row is not None and (row.epoch == unit.epoch or row in unit.pending):
+        masked = view.masks.get(row) if restricted else 0
+        if masked is not None:
+            _show(unit, row, masked)
+        return masked is not None
+    if restricted or (values := unit.source.recent(entity.table, id)) is None:
+        return False
+    if values:
+        _show(unit, _hold(unit, entity.row_class.layout.entity_of(values), row, list(values)), 0)
+    else:
+        view.absent.add(key)
+    return True
+
+
+def _load(unit: UnitOfWork, entity: Entity, ids: Sequence[str]) -> None:
+    # By the root, so that a row of another subtype is not taken to be absent.
+    entity = entity.root
+    missing = [id for id in ids if not _recall(unit, entity, id)]
+    if missing:
+        found = {row.id for row in query.load_rows(unit, entity, missing)}
+        if len(found) < len(missing):
+            unit.view.absent.update((entity.table, id) for id in missing if id not in found)
+
+
+def _hold(unit: UnitOfWork, entity: Entity, row: Row | None, values: list[Any]) -> Row:
+    if row is None:
+        row = unit.rows[entity.table, values[0]] = entity.row_class(unit, values[0], values, values)
+    else:
+        row.values = row.stored = values
+        row.epoch = unit.epoch
+        row.read = 0
+        row.deleted = False
+    return row
+
+
+def adopt(unit: UnitOfWork, entity: Entity, record: Sequence[Any], masked: frozenset[str]) -> Row:
+    key = (entity.table, record[0])
+    row = unit.rows.get(key)
+    # Once code has read a field, the value that it saw must stay until the commit has been made conditional on it.
+    if row is None or (row not in unit.pending and (not row.read or row.epoch != unit.epoch)):
+        entity = entity.row_class.layout.entity_of(record)
+        row = _hold(unit, entity, row, entity.row_class.layout.decode(unit.source.store.dialect, record))
+    _show(unit, row, row.layout.bits_of(masked) if masked else 0)
+    unit.view.absent.discard(key)
+    if (cohort := unit.arriving) is not None:
+        row.cohort = cohort
+        row.place = len(cohort)
+        cohort.append(row)
+    return row
+
+
+def find(unit: UnitOfWork, entity: Entity, id: str) -> Row | None:
+    key = (entity.table, id)
+    row = unit.rows.get(key)
+    if row is None or row.view is not unit.view:
+        _load(unit, entity, (id,))
+        row = unit.rows.get(key)
+    if row is None or row.deleted or key in unit.view.absent or not isinstance(row, entity.row_class):
+        return None
+    return row
+
+
+def follow(unit: UnitOfWork, row: Row, field: Field, target: Entity, id: str) -> Row | None:
+    if not _recall(unit, target.root, id):
+        position = field.position
+        owner = unit.schema.entities[field.owner].row_class
+        neighbours = _neighbours(row, unit.view.reach, field)
+        ids = dict.fromkeys(other.values[position] for other in neighbours if isinstance(other, owner) and other.values)
+        ids.pop(None, None)
+        _load(unit, target, list(ids))
+    return find(unit, target, id)
+
+
+def children(unit: UnitOfWork, parent: Row, entity: Entity, reference: str) -> list[Row]:
+    shelf = ANY_TABLE if _is_restricted(unit, entity) else entity.table
+    lists, reach = unit.collections.setdefault(shelf, {}).setdefault((unit.view, entity, reference), ({}, {}))
+    if parent.id not in lists:
+        ids = [other.id for other in _neighbours(parent, reach, None) if other.id not in lists]
+        loaded: dict[str, list[Row]] = {id: [] for id in ids}
+        position = entity.fields[reference].position
+        for child in query.load_children(unit, entity, reference, ids):
+            # A child that this unit has read stays with the parent that it was seen to have.
+            loaded.get(child.values[position], []).append(child)
+        lists.update(loaded)
+    return lists[parent.id].copy()
+
+
+def refresh(unit: UnitOfWork, row: Row) -> None:
+    entity = row.entity.root
+    if not _recall(unit, entity, row.id):
+        ids = [other.id for other in _neighbours(row, unit.view.reach, entity) if other.entity.root is entity]
+        unit.regroups = False
+        try:
+            _load(unit, entity, ids)
+        finally:
+            unit.regroups = True
+    if row.view is unit.view:
+        return
+    if row in unit.pending:
+        row.masked = 0 if unit.is_system else row.masked | (row.layout.maskable if row.stored else 0)
+    elif row.deleted or unit.is_system:
+        raise not_found(row)
+    elif row.seen_by != unit.caller:
+        # Only a test passes rows from one caller to another. They stay as the caller who found them sees them.
+        with unit.acting_as(row.seen_by):
+            refresh(unit, row)
+    else:
+        _keep_as_last_seen(unit, row)
+    row.view = unit.view
+
+
+def _keep_as_last_seen(unit: UnitOfWork, row: Row) -> None:
+    """A caller who holds a row that it may not read, such as one that it created, learns nothing new of it."""
+    values, read = row.values, row.read
+    with unit.acting_as(SYSTEM):
+        refresh(unit, row)
+    row.values = row.stored = values
+    row.read = read
+    row.epoch = STALE
+    row.view = None
+    row.masked = row.layout.maskable
+    if not values:
+        raise not_found(row)
+
+
+def not_found(row: Row) -> NotFoundException:
+    return NotFoundException(f"{row!r} was not found. It may have been deleted.")

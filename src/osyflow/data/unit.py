@@ -1,0 +1,308 @@
+"""The unit of work: one caller's rows, and the changes to them that are not yet committed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from osyflow import query
+from osyflow.data import loading, preparing
+from osyflow.data.changes import Changes
+from osyflow.data.constraints import is_storable
+from osyflow.data.layout import default_of
+from osyflow.data.loading import ANY_TABLE, STALE, View
+from osyflow.data.rows import Row, to_held
+from osyflow.data.source import ANONYMOUS, SYSTEM, Source
+from osyflow.model.schema import Entity, Field, Schema
+
+if TYPE_CHECKING:
+    from osyflow.store import Overlay
+
+_NO_TABLES: frozenset[str] = frozenset()
+
+
+class UnitOfWork:
+    """It never writes: `prepare` gives the changes, and `accept` is told that they were taken. It is a `query.Reader`.
+
+    `caller` is `SYSTEM`, `ANONYMOUS` or the id of a principal row. Change it with `switch` or `acting_as`.
+    """
+
+    __slots__ = (
+        "_overlaid",
+        "_overlay",
+        "_unsynced",
+        "_views",
+        "arriving",
+        "caller",
+        "collections",
+        "epoch",
+        "is_system",
+        "pending",
+        "regroups",
+        "rows",
+        "schema",
+        "source",
+        "view",
+    )
+
+    def __init__(self, schema: Schema, source: Source, caller: str = SYSTEM) -> None:
+        self.schema = schema
+        self.source = source
+        self.caller = caller
+        self.is_system = caller == SYSTEM
+        self.rows: dict[tuple[str, str], Row] = {}
+        self.pending: dict[Row, None] = {}
+        """The rows that were created, assigned or deleted, in that order of events. It is empty if nothing is pending."""
+        self.epoch = 0
+        self.view = View()
+        self._views: dict[str, View] = {}
+        self.collections: dict[str, dict[object, tuple[dict[str, list[Row]], dict[Any, int]]]] = {}
+        """Child collections that were loaded, filed under the table whose changes spoil them."""
+        self.arriving: list[Row] | None = None
+        """The cohort of the rows that the last statement found."""
+        self.regroups = True
+        self._unsynced: dict[Row, None] = {}
+        self._overlay: Overlay | None = None
+        self._overlaid = _NO_TABLES
+
+    # The caller.
+
+    def switch(self, caller: str) -> None:
+        """Go on as another caller, with the same pending changes and the same record of what was read."""
+        self._views[self.caller] = self.view
+        self.caller = caller
+        self.is_system = caller == SYSTEM
+        self.view = self._views.get(caller) or View()
+
+    @contextmanager
+    def acting_as(self, caller: str) -> Iterator[None]:
+        previous = self.caller
+        self.switch(caller)
+        try:
+            yield
+        finally:
+            self.switch(previous)
+
+    @property
+    def user_id(self) -> str | None:
+        return None if self.is_system or self.caller == ANONYMOUS else self.caller
+
+    def current_user(self) -> Any:
+        """`Session.CurrentUser`: the caller's own row, which it may hold whatever the read rules say."""
+        principal, id = self.schema.principal, self.user_id
+        if principal is None or id is None:
+            return None
+        if (row := self.find(principal, id)) is None:
+            with self.acting_as(SYSTEM):
+                row = self.find(principal, id)
+        return row
+
+    # Finding rows.
+
+    def reference(self, entity: Entity, id: str) -> Any:
+        """The row's object, loaded on first use, which throws `NotFoundException` if there is no such row.
+
+        Only where `entity` has subtypes is the row loaded at once, to learn its class.
+        """
+        key = (entity.table, id)
+        row = self.rows.get(key)
+        if row is None and entity.subtypes:
+            with self.acting_as(SYSTEM):
+                row = self.find(entity.root, id)
+            if row is not None:
+                row.seen_by = self.caller
+                if not self.is_system:
+                    _unload(row)
+        if row is None:
+            row = self.rows[key] = entity.row_class(self, id, [], None)
+            _unload(row)
+        return row
+
+    def find(self, entity: Entity, id: str) -> Any:
+        """The row, or None if it does not exist or the caller may not read it."""
+        return loading.find(self, entity, id)
+
+    def may_read(self, row: Row) -> bool:
+        return self.find(row.entity, row.id) is not None
+
+    def may_update(self, row: Row) -> bool:
+        """Whether the caller's rules let it update the row as that is stored."""
+        return self.is_system or row.id in query.judge_writes(self, row.entity, "update", [row.id], stored=True)
+
+    def refresh(self, row: Row) -> None:
+        loading.refresh(self, row)
+
+    def follow(self, row: Row, field: Field, target: Entity, id: str) -> Row | None:
+        return loading.follow(self, row, field, target, id)
+
+    def children(self, parent: Row, entity: Entity, reference: str) -> list[Any]:
+        """A whole child collection, loaded together with those of the parent's neighbours."""
+        return loading.children(self, self.reference(parent.entity, parent.id), entity, reference)
+
+    # Changing rows.
+
+    def create(self, entity: Entity, given: dict[str, Any]) -> Any:
+        """A new row. `given` holds values by field name, and the other fields get their defaults."""
+        layout = entity.row_class.layout
+        values = layout.template.copy()
+        for field in layout.computed:
+            if field.name not in given:
+                values[field.position] = default_of(field)
+        written = 0
+        fields = entity.fields
+        for name, value in given.items():
+            field = fields[name]
+            values[field.position] = to_held(field, value)
+            written |= 1 << field.position
+        for field in layout.stamps:
+            values[field.position] = self.source.now()
+        id = values[0] = values[0] or self.source.new_id()
+        row = self.rows[entity.table, id] = entity.row_class(self, id, values, None)
+        row.written = written
+        self._touch(row, regrouped=True)
+        return row
+
+    def assign(self, row: Row, field: Field, held: Any) -> None:
+        """Put a value, in the form that rows hold, into a row that is up to date."""
+        if row.deleted:
+            raise loading.not_found(row)
+        if row.values is row.stored:
+            row.values = row.values.copy()
+        row.values[field.position] = held
+        self._touch(row, regrouped=field.kind == "row")
+
+    def force(self, row: Row, field: Field, held: Any) -> None:
+        """Set a field as the platform, which no write rule or tracking workflow objects to. A run moves by this."""
+        if row.view is not self.view:
+            self.refresh(row)
+        self.assign(row, field, held)
+        row.forced |= 1 << field.position
+
+    def delete(self, row: Row) -> None:
+        if row.view is not self.view:
+            self.refresh(row)
+        row.deleted = True
+        self._touch(row, regrouped=True)
+
+    def _touch(self, row: Row, regrouped: bool) -> None:
+        self.pending[row] = None
+        self._unsynced[row] = None
+        if self.collections:
+            self.collections.pop(ANY_TABLE, None)
+            if regrouped:
+                self.collections.pop(row.entity.table, None)
+
+    # Committing.
+
+    def prepare(self, owner: str = "", item: Row | None = None) -> Changes:
+        """Check all that is pending, and give it as changes. It stays pending.
+
+        `item` is `this.Item`: the commit is conditional on what was read of it, even if it has not changed, and the
+        workflow `owner` may have assigned its tracked field. Throws `NotAuthorized` or `ValidationException`.
+        """
+        return preparing.prepare(self, owner, item)
+
+    def accept(self, changes: Changes) -> None:
+        """The changes from the last `prepare` are committed, or queued to be. Nothing may have been changed since."""
+        changes.seal()
+        cohort: list[Row] = []
+        for row in self.pending:
+            if row.stored is None:
+                row.cohort = cohort
+                row.place = len(cohort)
+                cohort.append(row)
+            row.stored = row.values
+            row.written = row.forced = 0
+            if row.deleted:
+                row.view = None
+        self._clear_pending()
+        if self._views or not self.is_system:
+            self._forget_views()
+
+    def discard(self, item: Row | None = None, field: Field | None = None) -> None:
+        """Drop all that is pending, except what `force` put in this `field` of `item`."""
+        kept = item.values[field.position] if item and field and item.forced >> field.position & 1 else None
+        for row in self.pending:
+            row.deleted = row.stored is None
+            row.values = row.stored = row.stored or row.values
+            row.written = row.forced = 0
+        self._clear_pending()
+        self._forget_views()
+        if item and field and kept is not None and not item.deleted:
+            self.force(item, field, kept)
+
+    def expire(self) -> None:
+        """Rows with no pending change are loaded again on their next use, and what was read of them is forgotten."""
+        self.epoch += 1
+        self._forget_views()
+
+    def close(self) -> None:
+        """Give back what the store holds for this unit, and let its rows be freed without a garbage collection."""
+        self._clear_pending()
+        self._forget_views()
+        self.arriving = None
+        for row in self.rows.values():
+            row.cohort = ()
+            row.view = None
+        self.rows.clear()
+
+    def _forget_views(self) -> None:
+        self.view = View()
+        self._views.clear()
+        self.collections.clear()
+
+    def _clear_pending(self) -> None:
+        self.pending.clear()
+        self._unsynced.clear()
+        if self._overlay is not None and self._overlaid:
+            self._overlay.clear()
+            self._overlaid = _NO_TABLES
+
+    # What queries need.
+
+    @property
+    def catalog(self) -> query.Catalog:
+        return self.source.catalog
+
+    def before_read(self, tables: frozenset[str]) -> frozenset[str]:
+        self.source.before_read(tables)
+        if self._unsynced:
+            self._sync_overlay()
+        return tables & self._overlaid
+
+    def fetch(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        self.arriving = [] if self.regroups else None
+        return self.source.store.read(sql, parameters, self._overlay if self._overlaid else None)
+
+    def adopt(self, entity: Entity, record: Sequence[Any], masked: frozenset[str]) -> Any:
+        return loading.adopt(self, entity, record, masked)
+
+    def _sync_overlay(self) -> None:
+        if self._overlay is None:
+            self._overlay = self.source.store.overlay()
+        for row in self._unsynced:
+            table = row.layout.table
+            if row.deleted:
+                self._overlay.remove(table, row.id)
+            else:
+                self._overlay.put(table, _fit_for_overlay(row))
+            if table.name not in self._overlaid:
+                self._overlaid |= {table.name}
+        self._unsynced.clear()
+
+
+def _unload(row: Row) -> None:
+    row.values = row.stored = []
+    row.epoch = STALE
+    row.view = None
+
+
+def _fit_for_overlay(row: Row) -> list[Any]:
+    """Text that the commit will refuse must not break the queries that come before it."""
+    values = row.values
+    for position in row.layout.texts:
+        if (text := values[position]) and not is_storable(text):
+            values = values.copy()
+            values[position] = text.replace("\0", "\ufffd").encode(errors="replace").decode()
+    return values
