@@ -53,7 +53,7 @@ class UnitOfWork:
         self.is_system = caller == SYSTEM
         self.rows: dict[tuple[str, str], Row] = {}
         self.pending: dict[Row, None] = {}
-        """The rows that were created, assigned or deleted, in that order of events. It is empty if nothing is pending."""
+        """The rows that were created, assigned or deleted, in the order first touched."""
         self.epoch = 0
         self.view = View()
         self._views: dict[str, View] = {}

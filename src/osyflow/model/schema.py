@@ -87,7 +87,7 @@ class Unique(Struct, frozen=True):
 
 
 class Invariant(Struct, frozen=True, eq=False):
-    """`holds` takes the row, and is true also when the invariant's `when` is not. `text` is the condition as written."""
+    """`holds` takes the row, and is also true when its `when` is not. `text` is the condition as written."""
 
     holds: Callable[[Any], bool]
     text: str
