@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import TYPE_CHECKING, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from osyflow.diagnostics import Span
 
@@ -37,7 +37,7 @@ class Effect(enum.Flag):
 
     NONE = 0
     CHECKPOINT = enum.auto()
-    """`Workflow.Once`, `UnitOfWork.Commit`, `await` or an `async` call, outside any lambda. It needs a resumable form."""
+    """`Workflow.Once`, `UnitOfWork.Commit`, `await` or an `async` call, outside any lambda: it must be resumable."""
     WAIT = enum.auto()
     """It awaits or starts a task, so only a workflow can run it. Implies `CHECKPOINT`."""
     OUTSIDE = enum.auto()
@@ -101,8 +101,6 @@ class Code(Struct, eq=False, kw_only=True):
     effects: Effect = Effect.NONE
     in_workflows: bool = False
     """It is part of a workflow, or one can reach it."""
-    suppressed: frozenset[str] = field(default_factory=frozenset)
-    """The lints that `[SuppressWarning]` silences here."""
 
     def __repr__(self) -> str:
         return f"<Code {self.key}>"

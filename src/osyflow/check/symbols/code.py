@@ -31,6 +31,8 @@ class Overridable(Member, kw_only=True):
     overrides: Overridable | None = None
     implementers: list[Overridable] = field(default_factory=list)
     """The members that override this one directly, or implement it for some class."""
+    signature: str = ""
+    """The name, and for a method the types of its parameters: `Add(int,int)`."""
     slot: str = ""
     """The name to dispatch on. A member, all that override it and all that it implements share one."""
 
@@ -133,7 +135,7 @@ class Class(Symbol, kw_only=True):
             if name in current.values and not overloads:
                 return current.values[name]
             for method in current.methods.get(name, ()):
-                overloads.setdefault(method.slot, method)
+                overloads.setdefault(method.signature, method)
         return list(overloads.values()) or None
 
     def member_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from osyflow.diagnostics import Span
 if TYPE_CHECKING:
     from decimal import Decimal
 
-    from osyflow.check.symbols.code import Function, Property
+    from osyflow.check.symbols.code import Function, Property, Variable
     from osyflow.check.symbols.workflows import Workflow
     from osyflow.check.types import Type
     from osyflow.syntax.tree import Verb
@@ -38,7 +38,10 @@ class Field(Symbol, kw_only=True):
     entity: Entity
     """Where it is declared."""
     type: Type
+    nullable: bool = False
+    """Whether the type was written with `?`."""
     column: str = ""
+    """Subtypes that declare a field of the same name and type share its column."""
     is_id: bool = False
     target: Entity | None = None
     """Set for a reference."""
@@ -53,7 +56,7 @@ class Field(Symbol, kw_only=True):
     minimum: int | float | Decimal | None = None
     maximum: int | float | Decimal | None = None
     messages: dict[str, str] = field(default_factory=dict)
-    """The author's own words for a failed `MaxLength`, `Min`, `Max`, `Precision` or `Immutable`, by that name."""
+    """The author's own words for a failed `Required`, `MaxLength`, `Min`, `Max`, `Precision` or `Immutable`."""
     precision: tuple[int, int] | None = None
     immutable: bool = False
     concurrency_check: bool = False
@@ -110,6 +113,7 @@ class Entity(Symbol, kw_only=True):
     collections: dict[str, Collection] = field(default_factory=dict)
     computed: dict[str, Property] = field(default_factory=dict)
     methods: dict[str, list[Function]] = field(default_factory=dict)
+    constants: dict[str, Variable] = field(default_factory=dict)
     uniques: list[Unique] = field(default_factory=list)
     """Those on one field too."""
     indexes: list[tuple[Field, ...]] = field(default_factory=list)
@@ -139,10 +143,10 @@ class Entity(Symbol, kw_only=True):
         """Inherited ones first, so `Id` leads."""
         return [member for entity in reversed([*self.lineage()]) for member in entity.fields.values()]
 
-    def member(self, name: str) -> Field | Collection | Property | list[Function] | None:
+    def member(self, name: str) -> Field | Collection | Property | Variable | list[Function] | None:
         """The nearest member of that name, inherited or not."""
         for entity in self.lineage():
-            for members in (entity.fields, entity.collections, entity.computed, entity.methods):
+            for members in (entity.fields, entity.collections, entity.computed, entity.methods, entity.constants):
                 if name in members:
                     return members[name]
         return None
@@ -151,7 +155,7 @@ class Entity(Symbol, kw_only=True):
         return [
             name
             for entity in self.lineage()
-            for name in (*entity.fields, *entity.collections, *entity.computed, *entity.methods)
+            for name in (*entity.fields, *entity.collections, *entity.computed, *entity.methods, *entity.constants)
         ]
 
     def nearest_workflows(self) -> list[Workflow]:

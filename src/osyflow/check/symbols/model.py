@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct, field
 
-from osyflow.check.symbols.base import Code
+from osyflow.check import typed
+from osyflow.check.symbols.base import Code, Effect
 from osyflow.check.symbols.code import Class, Function, Handler, Policy, Principal, Schedule, Test, Variable
 from osyflow.check.symbols.data import Entity, Enum
 from osyflow.check.symbols.workflows import Workflow
@@ -37,6 +38,8 @@ class Model(Struct, eq=False):
     role_grant_entity: Entity | None = None
     code: list[Code] = field(default_factory=list)
     """Every block and expression of the program."""
+    closure_effects: dict[typed.Closure, Effect] = field(default_factory=dict)
+    """For every lambda and local function."""
 
     def __repr__(self) -> str:
         return f"<Model {self.name}>"

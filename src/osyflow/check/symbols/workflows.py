@@ -70,7 +70,6 @@ class State(Symbol, kw_only=True):
     on_complete: Code | None = None
     on_faulted: Code | None = None
     """It has one parameter, the exception."""
-    suppressed: frozenset[str] = frozenset()
 
 
 class Workflow(Symbol, kw_only=True):
@@ -95,6 +94,5 @@ class Workflow(Symbol, kw_only=True):
     service_hours: Code | None = None
     watches: list[Collection] = field(default_factory=list)
     """The child collections that some `complete when` reads."""
-    suppressed: frozenset[str] = frozenset()
     renamed_from: str | None = None
     field: Field | None = None
