@@ -16,7 +16,7 @@ class Node(Struct, frozen=True, eq=False):
 
 
 class Identifier(Node, frozen=True):
-    """A name where it is declared or selected, without any leading `@`. Empty if the parser reported it missing."""
+    """A name where it is declared or selected, without any leading `@`."""
 
     text: str
 

@@ -39,7 +39,7 @@ class Event(Node, frozen=True):
 
 
 class ArmCase(Node, frozen=True):
-    """`when (condition) { }`. The condition is None for `default { }`."""
+    """`when (condition) { }`. The condition is None for `default { }`, which is always put last."""
 
     condition: Expression | None
     body: Block
