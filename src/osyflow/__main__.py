@@ -1,0 +1,7 @@
+"""`python -m osyflow` is the `osy` command."""
+
+import sys
+
+from osyflow.cli import main
+
+sys.exit(main())

@@ -1,0 +1,75 @@
+"""The commands and their options."""
+
+import argparse
+import os
+from typing import Any
+
+STAGES = ("syntax", "typed", "python")
+
+_URL_STARTS = ("sqlite:///", "postgresql://", "postgres://")
+
+
+class UsageError(Exception):
+    """The command line is wrong in a way that only the command can see."""
+
+
+class _ShowVersion(argparse.Action):
+    """argparse's own action needs the version up front, and looking it up is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"osy {version('osyflow')}")
+        parser.exit()
+
+
+def _database_url(text: str) -> str:
+    if not text.startswith(_URL_STARTS):
+        # The text is not repeated, because it may hold a password.
+        raise argparse.ArgumentTypeError("it, or OSY_DB, must be sqlite:///FILE or postgresql://USER@HOST/DATABASE")
+    return text
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The result of a parse has `handler`, the module of this package and the function in it that run the command."""
+    parser = argparse.ArgumentParser(prog="osy", description="Compile, test and run durable workflows written in Osy#.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        added.set_defaults(handler=(module, name), parser=added)
+        added.add_argument(
+            "path", nargs="?", default=".", metavar="PATH", help="a project's folder or one file (default: here)"
+        )
+        return added
+
+    def add_database(to: argparse.ArgumentParser, purpose: str) -> None:
+        default = os.environ.get("OSY_DB") or None
+        to.add_argument("--db", metavar="URL", type=_database_url, default=default, help=purpose)
+
+    validate = command("validate", "checking", "compile, and report every error")
+    lint = command("lint", "checking", "report errors and warnings, and fail if there are any")
+    test = command("test", "checking", "run the [Test] functions")
+    check = command("check", "checking", "validate, lint and test")
+    call = command("call", "running", "call a function, and print its result as JSON")
+    worker = command("worker", "running", "do the workflows' due work until stopped")
+    doctor = command("doctor", "running", "check that a database's runs are consistent")
+    inspect = command("inspect", "inspecting", "print a stage of the compiler's work")
+
+    for each in (test, check):
+        add_database(each, "test on this kind of database, without touching its data (default: OSY_DB, or SQLite)")
+        each.add_argument("-k", metavar="TEXT", default="", help="run only the tests whose names contain TEXT")
+        each.add_argument("--junit", metavar="FILE", help="also write a JUnit XML report")
+    call.add_argument("function", metavar="FUNCTION")
+    call.add_argument("--args", metavar="JSON", default="{}", help="an object that holds the arguments by name")
+    call.add_argument("--as", dest="user", metavar="USER_ID", help="act as this principal (default: the system)")
+    worker.add_argument("--until-idle", action="store_true", help="exit once nothing is due or held by another worker")
+    for each in (call, worker, doctor):
+        add_database(each, "sqlite:///FILE or postgresql://... (default: OSY_DB, or .osy/app.db in the project)")
+    for each in (call, worker):
+        each.add_argument("--deploy", action="store_true", help="first bring the database up to this program")
+    inspect.add_argument("--stage", choices=STAGES, default="python", help="what to print (default: python)")
+    for each in (validate, lint, test, check, call, doctor):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    return parser

@@ -1,0 +1,61 @@
+"""Runs a command, and turns whatever stops it into a message and an exit status."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from osyflow.cli.arguments import UsageError, build_parser
+from osyflow.cli.output import complain
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """`words` defaults to the process's arguments."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    parser = build_parser()
+    arguments = parser.parse_args(words)
+    try:
+        module, function = arguments.handler
+        status: int = getattr(importlib.import_module(f"osyflow.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+    except UsageError as error:
+        arguments.parser.error(str(error))
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes stdout again at exit, and would report the same error there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if os.environ.get("OSY_TRACEBACK"):
+            raise
+        _report(error)
+        return 1
+    return status
+
+
+def _report(error: Exception) -> None:
+    from osyflow.cli.output import show_diagnostics
+    from osyflow.library.errors import OsyException, name_of, stack_trace
+    from osyflow.project import CompileError, ProjectError
+    from osyflow.store.errors import StoreError
+
+    if isinstance(error, CompileError):
+        show_diagnostics(error.diagnostics, sys.stderr)
+    elif isinstance(error, OsyException):
+        complain(f"{name_of(type(error))}: {error}\n{stack_trace(error)}".rstrip())
+    elif isinstance(error, ProjectError | StoreError | OSError):
+        complain(str(error))
+    else:
+        import traceback
+
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        complain(
+            f"a fault in osyflow itself: {type(error).__name__}: {error} ({frame.filename}:{frame.lineno})\n"
+            "Please report it, with the output of the same command under OSY_TRACEBACK=1."
+        )

@@ -1,0 +1,99 @@
+"""The compiler's stages, in order. Importing this module imports the compiler."""
+
+import ast
+import gc
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from types import CodeType
+from typing import TypeVar
+
+from osyflow.check import check
+from osyflow.check.symbols import Model
+from osyflow.diagnostics import Diagnostic, Source, has_errors
+from osyflow.emit import emit
+from osyflow.project.errors import CompileError, ProjectError
+from osyflow.project.limits import NESTING, limit
+from osyflow.syntax import parse, tree
+
+_Result = TypeVar("_Result")
+
+_RECURSION_LIMIT = 20_000
+_STACK_BYTES = 256 * 1024 * 1024
+_ONE_AT_A_TIME = threading.Lock()
+"""The recursion limit, the collector and the size of new threads' stacks belong to the whole process."""
+
+
+def on_deep_stack(work: Callable[[], _Result]) -> _Result:
+    """Do the compiler's work with room to recurse, and with the collector paused, since it makes little garbage.
+
+    It gets a thread of its own because Python's `compile` recurses in C, and would overflow an ordinary stack before
+    it reached the raised limit.
+    """
+    results: list[_Result] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except RecursionError:
+            errors.append(ProjectError("an expression or a chain of declarations is too long to compile. Split it."))
+        except BaseException as error:
+            errors.append(error)
+
+    with _ONE_AT_A_TIME:
+        depth, collecting = sys.getrecursionlimit(), gc.isenabled()
+        raised = max(depth, _RECURSION_LIMIT)
+        sys.setrecursionlimit(raised)
+        gc.disable()
+        thread = threading.Thread(target=run, name="osyflow-compiler", daemon=True)
+        stack_bytes = threading.stack_size(_STACK_BYTES)
+        try:
+            try:
+                thread.start()
+            finally:
+                threading.stack_size(stack_bytes)
+            thread.join()
+        finally:
+            if collecting:
+                gc.enable()
+            if not thread.is_alive() and sys.getrecursionlimit() == raised:
+                sys.setrecursionlimit(depth)
+    if errors:
+        raise errors.pop()
+    return results.pop()
+
+
+def read_globs(text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """Mistakes in the file are left for its compilation to report."""
+    declarations = parse(Source("", text)).declarations
+    return next(((each.model, each.tests) for each in declarations if isinstance(each, tree.App)), None)
+
+
+def parse_all(sources: Mapping[str, str]) -> list[tree.ParsedFile]:
+    return [parse(Source(path, text), limit(NESTING)) for path, text in sources.items()]
+
+
+def check_all(sources: Mapping[str, str]) -> tuple[Model, list[Diagnostic]]:
+    return check(parse_all(sources))
+
+
+def analyse(sources: Mapping[str, str], tests: bool) -> tuple[ast.Module | None, list[Diagnostic]]:
+    """The program as Python, unless it has errors, and all that there is to say about it."""
+    model, diagnostics = check_all(sources)
+    if has_errors(diagnostics):
+        return None, diagnostics
+    module, more = emit(model, tests=tests)
+    diagnostics = sorted([*diagnostics, *more], key=lambda d: (d.primary.span.source.path, d.primary.span.start))
+    return None if has_errors(more) else module, diagnostics
+
+
+def to_python(sources: Mapping[str, str], tests: bool) -> ast.Module:
+    module, diagnostics = analyse(sources, tests)
+    if module is None:
+        raise CompileError(diagnostics)
+    return module
+
+
+def translate(sources: Mapping[str, str], tests: bool) -> CodeType:
+    return compile(to_python(sources, tests), "<osyflow>", "exec", dont_inherit=True)
