@@ -4,6 +4,7 @@ Braces that do not balance are mended first, going by indentation. One forgotten
 right place, and the parser can rely on every brace having a partner.
 """
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 from osyflow.diagnostics import Label, Span
@@ -14,7 +15,7 @@ from osyflow.syntax.tokens import Tokens
 _OPENERS = frozenset({"(", "[", "{", tokens.OPEN_HOLE})
 _STRUCTURE = _OPENERS | {")", "]", "}", tokens.CLOSE_HOLE, ";"}
 # These may be indented no further than the line that opens their block.
-_OUTDENTED = frozenset({"{", "case", "default", ")"})
+_OUTDENTED = frozenset({"{", "case", "default"})
 
 
 def pair_brackets(kinds: list[str], starts: list[int], max_nesting: int) -> dict[int, int]:
@@ -110,10 +111,11 @@ class _Mender:
         if line_indent <= self.open[-1].line_indent:
             return True
         # In the middle of a line, a brace is stray only if the block that it would close visibly goes on.
-        following = self._span(index + 1)
-        goes_on = following.line > self._span(index).line and following.column >= self.open[-1].line_indent
-        ends_there = following.column == self.open[-1].line_indent and self.found.kinds[index + 1] != "}"
-        return not new_line and (ends_there or not goes_on)
+        source = self.reporter.source
+        _, line_end = source.line_bounds(self._span(index).line)
+        following = min(bisect_left(self.found.starts, line_end), len(self.found.starts) - 1)
+        goes_on = self._span(following).column + (self.found.kinds[following] == "}") > self.open[-1].line_indent
+        return not new_line and not goes_on
 
     def _close(self, before: int) -> None:
         opener = self.open.pop().token

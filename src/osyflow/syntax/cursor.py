@@ -141,11 +141,12 @@ class Cursor:
         return _DESCRIPTIONS.get(self.kind, f"'{clipped}'")
 
     def report(self, code: str, span: Span, message: str, hint: str, related: tuple[Label, ...] = ()) -> None:
-        """Report a mistake, unless no token has been passed since the last: it would be the same mistake."""
+        """Report a mistake, unless the current token has already been blamed or touches a broken one."""
         follows_broken = self.kind == tokens.BROKEN or self.kinds[self.position - 1] == tokens.BROKEN
         if self.position != self._last_mistake and not follows_broken:
             self.reporter.error(code, span, message, hint, related)
-        self._last_mistake = self.position
+        if span.start >= self.gap().start:
+            self._last_mistake = self.position
         self.mistakes += 1
 
     def report_expecting(self, what: str, hint: str, code: str = "unexpected-token") -> None:

@@ -25,7 +25,8 @@ _PAGE_WORDS = tokens.words("component control theme translations")
 def declaration(cursor: Cursor) -> tuple[tree.Declaration, ...]:
     """One declaration: none for a page, and several for `const int A = 1, B = 2;`."""
     before = members.heading(cursor)
-    if cursor.text in _PAGE_WORDS and cursor.peek() not in (".", "<", "?", "[") and _skip_page(cursor, before.first):
+    if cursor.text in _PAGE_WORDS and cursor.peek() not in (".", "<", "?", "["):
+        _skip_page(cursor, before.first)
         return ()
     if cursor.text == "app" and cursor.peek() == "." and cursor.peek(3) != NAME:
         _refuse_heading(cursor, before)
@@ -41,8 +42,9 @@ def declaration(cursor: Cursor) -> tuple[tree.Declaration, ...]:
     for member in members.typed_member(cursor, before):
         if isinstance(member, tree.Property) or (isinstance(member, tree.Field) and "const" not in member.modifiers):
             hint = "Make it a 'const', a function, or a static member of a class."
-            cursor.fail("top-level-variable", member.name.span, "a variable cannot stand at the top level", hint)
-        found.append(member)
+            cursor.report("top-level-variable", member.name.span, "a variable cannot stand at the top level", hint)
+        else:
+            found.append(member)
     return tuple(found)
 
 
@@ -63,16 +65,15 @@ def _keyword(cursor: Cursor) -> str | None:
     return None
 
 
-def _skip_page(cursor: Cursor, first: int) -> bool:
-    index = cursor.position
+def _skip_page(cursor: Cursor, first: int) -> None:
+    word, index = cursor.here(), cursor.position
     while cursor.kinds[index] not in ("{", ";", "}", tokens.END):
         index = cursor.partners.get(index, index) + 1
     if cursor.kinds[index] not in ("{", ";"):
-        return False
-    word = cursor.here()
+        cursor.seek(index)
+        cursor.fail_expecting("'{'", f"Give the '{word.text}' a body between braces.")
     cursor.seek(cursor.partners.get(index, index) + 1)
     cursor.reporter.skipped_page(cursor.span_from(first), word)
-    return True
 
 
 def _refuse_heading(cursor: Cursor, before: Heading) -> None:
@@ -178,9 +179,9 @@ def _use(cursor: Cursor) -> tree.Use:
 def _strings(cursor: Cursor) -> list[str]:
     """A word, strings parted by commas, and `;`."""
     cursor.advance()
-    found = [operands.string_literal(cursor, "a string")]
+    found = [operands.string_literal(cursor)]
     while cursor.accept(",") and cursor.kind != ";":
-        found.append(operands.string_literal(cursor, "a string"))
+        found.append(operands.string_literal(cursor))
     cursor.semicolon()
     return found
 

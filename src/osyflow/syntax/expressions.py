@@ -25,6 +25,7 @@ _PREFIXES = tokens.words("+ - ! ~ ++ -- ^ ( throw await")
 _POSTFIXES = tokens.words(". ?. ( [ ? ++ -- !")
 _CLAUSE_WORDS = tokens.words("when where message and or")
 _AFTER_TYPE_ARGUMENTS = tokens.words("( ) ] } : ; , . ?. ? == != | ^ && || & [") | {tokens.CLOSE_HOLE}
+_AFTER_ATTRIBUTES = (tokens.KEYWORDS | {NAME, "["}) - tokens.words("is as switch")
 _ENDINGS = tokens.words(", ) ] } ;")
 
 
@@ -72,7 +73,7 @@ def constant(cursor: Cursor) -> tree.Expression:
 
 def _operator(cursor: Cursor) -> tuple[str, int]:
     """The operator at the cursor, and how many tokens it is made of."""
-    operator, index = cursor.text if cursor.kind != tokens.FORMAT else "", cursor.position
+    operator, index = cursor.text, cursor.position
     while operator in (">", ">>") and cursor.kinds[index + 1] in (">", ">=") and cursor.touches_next(index):
         index += 1
         operator += cursor.kinds[index]
@@ -176,7 +177,7 @@ def _switch_arm(cursor: Cursor) -> tree.SwitchArm:
 
 def _unary(cursor: Cursor) -> tree.Expression:
     operator, first = cursor.text, cursor.position
-    if operator not in _PREFIXES or cursor.kind == tokens.FORMAT:
+    if operator not in _PREFIXES:
         return _postfix(cursor)
     if (operator == "(" and not starts_cast(cursor)) or (operator == "await" and not starts_await(cursor)):
         return _postfix(cursor)
@@ -257,7 +258,7 @@ def _starts_index(cursor: Cursor) -> bool:
     """Tell `a?[i]` from `a ? [i] : b`, and `a[i]` from the next member's attributes after a forgotten semicolon."""
     here = cursor.position
     if cursor.kind == "[":
-        return not (cursor.starts_line(here) and cursor.after_group(here) in tokens.KEYWORDS | {NAME, "["})
+        return not (cursor.starts_line(here) and cursor.after_group(here) in _AFTER_ATTRIBUTES)
     if cursor.peek() != "[" or cursor.peek(2) == "]" or not cursor.touches_next(here):
         return False
     if cursor.after_group(here + 1) != ":":

@@ -31,7 +31,7 @@ _TOKEN = re.compile(
 _PLAIN_TEXT = re.compile(r'(?:[^"\\{}\n]++|\\[^{}\n]?|\{\{|\}\})*+')
 _VERBATIM_TEXT = re.compile(r'(?:[^"{}]++|""|\{\{|\}\})*+')
 _RAW_MARKS = re.compile(r'"++|\{++')
-_FORMAT = re.compile(r'(?:[^"\\{}\n]++|\\[^{}\n]?)*+')
+_FORMAT = re.compile(r"(?:[^\\{}\n]++|\\[^{}\n]?)*+")
 _LITERAL_KINDS = (("number", tokens.NUMBER), ("string", tokens.STRING), ("character", tokens.CHARACTER))
 
 
@@ -231,7 +231,7 @@ class _Lexer:
                 return self._unclosed_hole(start)
             if kind == ":" and string.open_brackets <= 0:
                 format_end = _end_of(_FORMAT, self.text, end)
-                self.tokens.add(tokens.FORMAT, self._decode(string, end, format_end), start, format_end)
+                self.tokens.add(tokens.FORMAT, self._decode(string, start, format_end), start, format_end)
                 return self._close_hole(format_end)
         string.open_braces += (kind == "{") - (kind == "}")
         string.open_brackets += (kind in ("(", "[")) - (kind in (")", "]"))

@@ -139,7 +139,8 @@ def _refuse_unsupported(cursor: Cursor) -> None:
 
 def _refuse_misspelt_modifier(cursor: Cursor) -> None:
     """`pubic int Count;` has one word too many to be a type and a name."""
-    if cursor.kind != NAME or (cursor.peek() not in tokens.KEYWORDS and cursor.peek(2) != NAME):
+    two_names_follow = cursor.peek() == cursor.peek(2) == NAME
+    if cursor.kind != NAME or not (two_names_follow or cursor.peek() in tokens.KEYWORDS):
         return
     if not cursor.starts_line(cursor.position + 2) and (
         meant := suggest(cursor.text, _MODIFIERS | _CONTEXTUAL_MODIFIERS | {"invariant"})

@@ -55,11 +55,10 @@ def operand(cursor: Cursor) -> tree.Expression:
     return tree.ErrorExpression(cursor.gap())
 
 
-def string_literal(cursor: Cursor, what: str) -> str:
+def string_literal(cursor: Cursor) -> str:
     """A string that the grammar wants as it stands, such as a glob."""
-    hint = "Write it between double quotes, with no holes."
     if cursor.kind not in (tokens.STRING, tokens.OPEN_QUOTE) or "$" in cursor.text.partition('"')[0]:
-        cursor.fail_expecting(what, hint)
+        cursor.fail_expecting("a plain string", "Write it between double quotes, with no holes.")
     written = operand(cursor)
     assert isinstance(written, tree.Literal)
     return str(written.value)
@@ -106,7 +105,7 @@ def _hole(cursor: Cursor) -> tree.Interpolation:
     first = cursor.position
     value = expressions.expression(cursor)
     alignment = expressions.expression(cursor) if cursor.accept(",") else None
-    format_text = cursor.texts[cursor.advance()] if cursor.kind == tokens.FORMAT else None
+    format_text = cursor.texts[cursor.advance()][1:] if cursor.kind == tokens.FORMAT else None
     return tree.Interpolation(value.span.to(cursor.span_from(first)), value, alignment, format_text)
 
 

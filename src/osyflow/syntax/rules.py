@@ -11,7 +11,7 @@ def invariant(cursor: Cursor) -> tree.Invariant:
     first = cursor.advance()
     condition = expressions.expression(cursor)
     guard = expressions.expression(cursor) if cursor.accept("when") else None
-    message = operands.string_literal(cursor, "the message") if cursor.accept("message") else None
+    message = operands.string_literal(cursor) if cursor.accept("message") else None
     cursor.semicolon()
     return tree.Invariant(cursor.span_from(first), condition, guard, message)
 
@@ -28,7 +28,7 @@ def security(cursor: Cursor) -> tree.Security:
 
 def _message(cursor: Cursor) -> str:
     cursor.advance()
-    text = operands.string_literal(cursor, "the message")
+    text = operands.string_literal(cursor)
     cursor.semicolon()
     return text
 

@@ -8,7 +8,7 @@ BROKEN = "<broken>"
 END = "<end>"
 
 # An interpolated or raw string is OPEN_QUOTE, then any of TEXT and (OPEN_HOLE tokens [FORMAT] CLOSE_HOLE), then
-# CLOSE_QUOTE. The text of TEXT and FORMAT is already decoded.
+# CLOSE_QUOTE. The text of TEXT and FORMAT is already decoded, and that of FORMAT keeps its colon.
 OPEN_QUOTE = "<open quote>"
 TEXT = "<text>"
 OPEN_HOLE = "<open hole>"

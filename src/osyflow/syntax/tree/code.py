@@ -234,7 +234,10 @@ class New(Node, frozen=True):
 
 
 class NewArray(Node, frozen=True):
-    """`new T[size]`, `new T[] { elements }` or `new[] { elements }`; also the `{ 1, 2 }` of `int[] a = { 1, 2 };`."""
+    """`new T[size]`, `new T[] { elements }` or `new[] { elements }`.
+
+    It is also the `{ 1, 2 }` of `int[] a = { 1, 2 };`, and then shares its element type with the declaration.
+    """
 
     element_type: Type | None
     size: Expression | None
