@@ -1,0 +1,187 @@
+"""The state of lowering one function to steps, and the order of evaluation.
+
+Lowering an expression may add steps, and gives a Python expression that is to be evaluated after them and before any
+later step. `operands` is what keeps that promise between neighbours.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from osyflow.check import typed
+from osyflow.check.types import Type
+from osyflow.emit import flow
+from osyflow.emit import python as py
+from osyflow.emit.machine import Saved
+from osyflow.emit.module import Module, Routine
+
+Rules = Mapping[type, Callable[["Lowering", Any], ast.expr]]
+"""How to lower each class of expression."""
+
+# Python's compiler recurses over an expression, so a deep one is cut into statements.
+_MOST_NESTING = 24
+_IMPLICIT_NAMES = {"this": "(this)", "item": "(item)", "actor": "(actor)", "user": "(user)", "temporary": None}
+
+
+def saved_name(local: typed.Local) -> str | None:
+    return _IMPLICIT_NAMES.get(local.role, local.name)
+
+
+class Lowering:
+    def __init__(
+        self,
+        module: Module,
+        routine: Routine,
+        rules: Rules,
+        query: Callable[[Lowering, typed.Expression], ast.expr],
+        *,
+        resumable: bool = False,
+    ) -> None:
+        self.module = module
+        self.imports = module.imports
+        self.routine = routine
+        self.resumable = resumable
+        self.steps: list[flow.Step] = []
+        self.saved: dict[str, Saved] = {}
+        self.locals: dict[typed.Local, str] = {}
+        self.bounds: dict[ast.expr | typed.Local, tuple[int, int]] = {}
+        """The least and greatest values of the integers for which more is known than their type says."""
+        self.depth_argument: ast.expr | None = None
+        """What a call of this very function passes as its depth, if it counts that way."""
+        self.line = routine.span.line
+        self._rules = rules
+        self._query = query
+        self._fixed: set[str] = set()
+        self._labels: Counter[str] = Counter()
+        self._nesting = 0
+        self._scratch = 0
+
+    def add(self, step: flow.Step) -> None:
+        self.steps.append(py.at(step, self.line) if isinstance(step, ast.stmt) else step)
+
+    @contextmanager
+    def apart(self) -> Iterator[list[flow.Step]]:
+        """Collects the steps that are added meanwhile, instead of running them here."""
+        outer, self.steps = self.steps, []
+        yield self.steps
+        self.steps = outer
+
+    # Locals.
+
+    def name(self, local: typed.Local) -> str:
+        if local not in self.locals:
+            is_cell = self.module.is_cell(local)
+            self.locals[local] = name = self.hidden(saved_name(local), f"{'ref ' * is_cell}{local.type}")
+            if is_cell or not local.reassigned:
+                self._fixed.add(name)
+        return self.locals[local]
+
+    def variable(self, local: typed.Local) -> ast.expr:
+        holder = py.load(self.name(local))
+        return py.attribute(holder, "value") if self.module.is_cell(local) else holder
+
+    def begin(self, locals: Iterable[typed.Local]) -> None:
+        """Start the lives of a scope's locals, so that closures made on each pass get their own."""
+        for local in locals:
+            name = self.name(local)
+            if self.module.is_cell(local):
+                self.add(py.assign(name, self.imports.call("library.values", "Cell")))
+            elif local.captured:
+                self.add(py.assign(name, py.null()))
+
+    def hidden(self, saved_as: str | None, type_: Type | str) -> str:
+        """A new local."""
+        name = f"%{saved_as or ''}.{len(self.saved)}"
+        self.saved[name] = Saved(saved_as, str(type_))
+        return name
+
+    def temporary(self, type_: Type | str) -> ast.Name:
+        """A new local that nothing changes between its being assigned and its last use."""
+        name = self.hidden(None, type_)
+        self._fixed.add(name)
+        return py.load(name)
+
+    # Expressions.
+
+    def value(self, expression: typed.Expression) -> ast.expr:
+        outer, self.line = self.line, expression.span.line
+        self._nesting += 1
+        rule = self._query if self.module.queries.handles(expression) else self._rules[type(expression)]
+        value = py.at(rule(self, expression), self.line)
+        if self._nesting % _MOST_NESTING == 0:
+            value = self.hold(value, expression.type)
+        self._nesting -= 1
+        self.line = outer
+        return value
+
+    def effect(self, expression: typed.Expression) -> None:
+        self.discard(self.value(expression))
+
+    def discard(self, value: ast.expr) -> None:
+        if not isinstance(value, ast.Name | ast.Constant):
+            self.add(ast.Expr(value))
+
+    def operands(
+        self,
+        expressions: Iterable[typed.Expression],
+        lower: Callable[[typed.Expression], ast.expr] | None = None,
+    ) -> list[ast.expr]:
+        """Values to be evaluated in order. One that would be overtaken by a later one's steps is held first."""
+        lowered = []
+        for expression in expressions:
+            value = self.value(expression) if lower is None else lower(expression)
+            lowered.append((value, expression.type, len(self.steps)))
+        values = [value for value, _, _ in lowered]
+        overtaken = [index for index, (_, _, end) in enumerate(lowered) if end < len(self.steps)]
+        if overtaken:
+            start = lowered[0][2]
+            later, self.steps[start:] = self.steps[start:], []
+            for index in overtaken:
+                value, type_, end = lowered[index]
+                values[index] = self.hold(value, type_)
+                self.steps += later[end - start : lowered[index + 1][2] - start]
+        return values
+
+    def hold(self, value: ast.expr, type_: Type | str) -> ast.expr:
+        """Evaluate `value` now. The result stays the same whatever steps follow."""
+        if isinstance(value, ast.Constant):
+            return value
+        if isinstance(value, ast.Name) and (value.id in self._fixed or value.id not in self.saved):
+            return value
+        held = self.temporary(type_)
+        self.add(py.assign(held, value))
+        if value in self.bounds:
+            self.bounds[held] = self.bounds[value]
+        return held
+
+    def simple(self, value: ast.expr, type_: Type | str) -> ast.expr:
+        """Evaluate `value` now, unless it is a name. The result can be read again and again until the next step."""
+        return value if isinstance(value, ast.Name) else self.hold(value, type_)
+
+    def twice(self, value: ast.expr) -> tuple[ast.expr, ast.expr]:
+        """`value` for its first use within one expression, and for its later ones."""
+        if isinstance(value, ast.Name | ast.Constant):
+            return value, value
+        self._scratch += 1
+        name = f"$scratch{self._scratch}"
+        return ast.NamedExpr(py.store(name), value), py.load(name)
+
+    def unless_null(self, value: ast.expr, convert: Callable[[ast.expr], ast.expr]) -> ast.expr:
+        """`convert` must add no step."""
+        first, again = self.twice(value)
+        return ast.IfExp(py.is_null(first), py.null(), convert(again))
+
+    # Checkpoints.
+
+    def suspend(self, label: str, signal: ast.expr, type_: Type | str) -> ast.expr:
+        """Stop at a checkpoint, and give the engine's answer. Labels that read alike are numbered in source order."""
+        self._labels[label] += 1
+        if self._labels[label] > 1:
+            label = f"{label} #{self._labels[label]}"
+        result = self.temporary(type_)
+        self.add(flow.Suspend(label, signal, result.id, self.line))
+        return result

@@ -1,0 +1,78 @@
+"""What the program's declarations are called in the generated module.
+
+Names of functions and types are saved with parked runs, and show in stack traces, so they come from the symbols' keys.
+"""
+
+from osyflow.check import symbols
+
+_EXCEPTION_MEMBERS = ("Message", "InnerException", "StackTrace", "ParamName")
+
+
+def of_function(key: str) -> str:
+    return f"{key}()" if key.isidentifier() else key
+
+
+def of_type(declaration: symbols.Class | symbols.Entity | symbols.Enum) -> str:
+    return f"type {declaration.key}"
+
+
+def of_entity(entity: symbols.Entity) -> str:
+    """The entity's description in the schema."""
+    return f"entity {entity.key}"
+
+
+def of_allocator(declaration: symbols.Class) -> str:
+    """The function that makes an instance and runs its field initialisers."""
+    return f"new {declaration.key}"
+
+
+def of_statics(declaration: symbols.Class) -> str:
+    """The global that holds the class's static fields, and is None until they are first used."""
+    return f"statics of {declaration.key}"
+
+
+def of_static_initializer(declaration: symbols.Class) -> str:
+    return f"static {declaration.key}"
+
+
+def of_resumable(function: str) -> str:
+    return f"resumable {function}"
+
+
+def of_entry(function: str) -> str:
+    """What resumable code calls to start a function that it cannot name until it runs."""
+    return f"enter {function}"
+
+
+def of_stub(function: symbols.Function) -> str:
+    return function.name if function.is_extern else function.key
+
+
+def method_attribute(function: symbols.Function) -> str:
+    return f"slot {function.slot}"
+
+
+def value_attribute(member: symbols.Variable | symbols.Property) -> str:
+    """`m_X`, unless the member hides another of that name, which must keep its own value."""
+    while isinstance(member, symbols.Property) and isinstance(member.overrides, symbols.Property):
+        member = member.overrides
+    owner = member.owner
+    if not isinstance(owner, symbols.Class):
+        return f"m_{member.name}"
+    hidden = sum(member.name in base.values for base in owner.lineage()) - 1
+    if owner.library_base is not None and member.name in _EXCEPTION_MEMBERS:
+        hidden += not (isinstance(member, symbols.Property) and member.is_virtual)
+    return f"m{hidden or ''}_{member.name}"
+
+
+def storage_attribute(member: symbols.Variable | symbols.Property) -> str:
+    """Where a field or an automatic property is kept. One that can be overridden is kept apart from its name."""
+    if isinstance(member, symbols.Property) and member.is_virtual and isinstance(member.owner, symbols.Class):
+        return f"v{len([*member.owner.lineage()])}_{member.name}"
+    return value_attribute(member)
+
+
+def is_stored(member: symbols.Variable | symbols.Property) -> bool:
+    if isinstance(member, symbols.Variable):
+        return not member.is_const
+    return member.is_auto and not member.is_abstract

@@ -1,0 +1,135 @@
+"""Reading and writing variables, fields, properties and elements."""
+
+import ast
+
+from osyflow.check import symbols, typed, types
+from osyflow.emit import members, names
+from osyflow.emit import python as py
+from osyflow.emit.lowering import Lowering, Rules
+from osyflow.emit.type_values import of_declaration
+
+Place = (
+    typed.Variable
+    | typed.FieldAccess
+    | typed.ObjectField
+    | typed.PropertyAccess
+    | typed.AnonymousAccess
+    | typed.LibraryCall
+)
+
+
+def _parts(place: Place) -> list[typed.Expression]:
+    """What must be evaluated to find the place."""
+    if isinstance(place, typed.LibraryCall):
+        return members.inputs(place)
+    return [] if isinstance(place, typed.Variable) or place.target is None else [place.target]
+
+
+def _static(member: symbols.Variable | symbols.Property) -> ast.expr:
+    assert isinstance(member.owner, symbols.Class)
+    initialize = py.call(py.load(names.of_static_initializer(member.owner)))
+    return py.attribute(
+        py.any_of([py.load(names.of_statics(member.owner)), initialize]), names.storage_attribute(member)
+    )
+
+
+def _attribute(place: Place, parts: list[ast.expr]) -> ast.expr | None:
+    """The place as a Python attribute, unless it takes a call to reach it."""
+    match place:
+        case typed.FieldAccess():
+            return py.attribute(parts[0], f"m_{place.field.name}")
+        case typed.AnonymousAccess():
+            return py.attribute(parts[0], f"m_{place.name}")
+        case typed.ObjectField() if not place.field.is_const:
+            return py.attribute(parts[0], names.value_attribute(place.field)) if parts else _static(place.field)
+        case typed.PropertyAccess(property=member):
+            if parts and not place.through_base:
+                return py.attribute(parts[0], names.value_attribute(member))
+            if member.is_auto:
+                return py.attribute(parts[0], names.storage_attribute(member)) if parts else _static(member)
+    return None
+
+
+def _accessor(lowering: Lowering, member: symbols.Property, parts: list[ast.expr], *, writes: bool) -> ast.expr:
+    if member.is_static:
+        return lowering.module.optional(member.setter if writes else member.getter)
+    assert member.owner is not None
+    found = py.attribute(of_declaration(member.owner), names.value_attribute(member))
+    return py.attribute(found, "fset" if writes else "fget")
+
+
+def _variable(lowering: Lowering, node: typed.Variable) -> ast.expr:
+    value = lowering.variable(node.local)
+    if node.local in lowering.bounds:
+        lowering.bounds[value] = lowering.bounds[node.local]
+    return value
+
+
+def _read(lowering: Lowering, place: Place) -> ast.expr:
+    parts = lowering.operands(_parts(place))
+    found = _attribute(place, parts)
+    if found is not None:
+        return found
+    if isinstance(place, typed.ObjectField):
+        return py.call(lowering.module.optional(place.field.initializer))
+    assert isinstance(place, typed.PropertyAccess)
+    return py.call(_accessor(lowering, place.property, parts, writes=False), *parts)
+
+
+def _store(lowering: Lowering, place: Place, parts: list[ast.expr], value: ast.expr) -> None:
+    if isinstance(place, typed.Variable):
+        lowering.add(py.assign(lowering.variable(place.local), value))
+    elif isinstance(place, typed.LibraryCall):
+        setter = lowering.imports.member(place.member.setter_key)
+        lowering.discard(py.call(setter, *members.type_arguments(lowering, place), *parts, value))
+    elif (found := _attribute(place, parts)) is not None:
+        lowering.add(py.assign(found, value))
+    else:
+        assert isinstance(place, typed.PropertyAccess)
+        lowering.discard(py.call(_accessor(lowering, place.property, parts, writes=True), *parts, value))
+
+
+def store(lowering: Lowering, place: typed.Expression, value: ast.expr) -> None:
+    """Write to the target of an `out` or `ref` argument."""
+    assert isinstance(place, Place)
+    _store(lowering, place, lowering.operands(_parts(place)), value)
+
+
+def _assign(lowering: Lowering, node: typed.Assign) -> ast.expr:
+    place = node.target
+    assert isinstance(place, Place)
+    written = _parts(place)
+    *parts, value = lowering.operands([*written, node.value])
+    if isinstance(place, typed.Variable) and not lowering.module.is_cell(place.local):
+        _store(lowering, place, parts, value)
+        is_final = place.local.role == "variable" and not place.local.reassigned
+        if is_final and value in lowering.bounds and place.local.type in types.INTEGRAL:
+            lowering.bounds[place.local] = lowering.bounds[value]
+        return _variable(lowering, place)
+    # Python would evaluate the value before the place.
+    parts = [lowering.simple(part, source.type) for part, source in zip(parts, written, strict=True)]
+    value = lowering.simple(value, node.value.type)
+    _store(lowering, place, parts, value)
+    return value
+
+
+def _library_call(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
+    value = members.call(lowering, node)
+    outputs = [each.target for each in node.arguments if isinstance(each, typed.Reference)]
+    if not outputs:
+        return value
+    results = lowering.hold(value, "results")
+    for number, target in enumerate(outputs, 1):
+        store(lowering, target, py.item(results, py.constant(number)))
+    return py.item(results, py.constant(0))
+
+
+RULES: Rules = {
+    typed.Variable: _variable,
+    typed.FieldAccess: _read,
+    typed.ObjectField: _read,
+    typed.PropertyAccess: _read,
+    typed.AnonymousAccess: _read,
+    typed.LibraryCall: _library_call,
+    typed.Assign: _assign,
+}
