@@ -1,14 +1,13 @@
 """`osy inspect`: prints what one stage of the compiler makes of a program."""
 
-import ast
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from osyflow import project
+from osyflow import emit, project
 from osyflow.check import types
-from osyflow.check.symbols import Code, Symbol
+from osyflow.check.symbols import Code, Model, Symbol
 from osyflow.diagnostics import Span, has_errors
 from osyflow.project import stages
 
@@ -29,17 +28,21 @@ def _syntax(sources: Mapping[str, str]) -> Iterator[str]:
             yield from _outline("", declaration, 1, set())
 
 
-def _typed(sources: Mapping[str, str]) -> Iterator[str]:
+def _model(sources: Mapping[str, str]) -> Model:
     model, diagnostics = stages.check_all(sources)
     if has_errors(diagnostics):
         raise project.CompileError(diagnostics)
-    for code in model.code:
+    return model
+
+
+def _typed(sources: Mapping[str, str]) -> Iterator[str]:
+    for code in _model(sources).code:
         yield str(code.syntax.span)
         yield from _outline("", code.checked, 1, set())
 
 
 def _python(sources: Mapping[str, str]) -> Iterator[str]:
-    yield ast.unparse(stages.to_python(sources, tests=True))
+    yield emit.show(_model(sources), tests=True)
 
 
 def _outline(label: str, value: object, depth: int, seen: set[int]) -> Iterator[str]:

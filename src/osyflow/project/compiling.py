@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import marshal
 import os
 from collections.abc import Mapping
 from itertools import chain
@@ -49,10 +48,10 @@ def compile_files(files: Files, *, tests: bool = False) -> Compiled:
     def translate() -> bytes:
         from osyflow.project import stages
 
-        return stages.on_deep_stack(lambda: marshal.dumps(stages.translate(shown, tests)))
+        return stages.on_deep_stack(lambda: stages.translate(shown, tests))
 
     inputs = chain(("program", str(tests), str(limit(NESTING))), *shown.items())
-    program = link(marshal.loads(cache.remembered(inputs, translate)))
+    program = link(cache.remembered(inputs, translate))
     return Compiled(program, files.sources, cache.digest(chain(*files.sources.items())), files.folder)
 
 

@@ -29,7 +29,7 @@ class Files(NamedTuple):
 
 
 def find_files(path: str | os.PathLike[str], *, tests: bool = False) -> Files:
-    """Read one file, or a folder's project. Files that only a `tests` glob names are left out unless `tests` is true."""
+    """Read one file, or a folder's project. Files that only a `tests` glob names are read only with `tests`."""
     path = Path(path)
     try:
         if path.is_dir():

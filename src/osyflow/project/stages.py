@@ -1,11 +1,9 @@
 """The compiler's stages, in order. Importing this module imports the compiler."""
 
-import ast
 import gc
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from types import CodeType
 from typing import TypeVar
 
 from osyflow.check import check
@@ -78,22 +76,18 @@ def check_all(sources: Mapping[str, str]) -> tuple[Model, list[Diagnostic]]:
     return check(parse_all(sources))
 
 
-def analyse(sources: Mapping[str, str], tests: bool) -> tuple[ast.Module | None, list[Diagnostic]]:
-    """The program as Python, unless it has errors, and all that there is to say about it."""
+def analyse(sources: Mapping[str, str], tests: bool) -> tuple[bytes | None, list[Diagnostic]]:
+    """What the linker takes, unless the program has errors, and all that there is to say about it."""
     model, diagnostics = check_all(sources)
     if has_errors(diagnostics):
         return None, diagnostics
-    module, more = emit(model, tests=tests)
+    compiled, more = emit(model, tests=tests)
     diagnostics = sorted([*diagnostics, *more], key=lambda d: (d.primary.span.source.path, d.primary.span.start))
-    return None if has_errors(more) else module, diagnostics
+    return None if has_errors(more) else compiled, diagnostics
 
 
-def to_python(sources: Mapping[str, str], tests: bool) -> ast.Module:
-    module, diagnostics = analyse(sources, tests)
-    if module is None:
+def translate(sources: Mapping[str, str], tests: bool) -> bytes:
+    compiled, diagnostics = analyse(sources, tests)
+    if compiled is None:
         raise CompileError(diagnostics)
-    return module
-
-
-def translate(sources: Mapping[str, str], tests: bool) -> CodeType:
-    return compile(to_python(sources, tests), "<osyflow>", "exec", dont_inherit=True)
+    return compiled

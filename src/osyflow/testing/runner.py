@@ -56,7 +56,10 @@ def _describe(
     frames = stack_frames(error) or [(test.file, test.line, test.name)]
     lines = {file: sources.get(file, "").split("\n") for file, _, _ in frames}
     stack = [Place(file, line, name, "".join(lines[file][line - 1 : line]).strip()) for file, line, name in frames]
-    timelines = [Timeline(*run[:5], [Entry(*entry) for entry in run[5]]) for run in harness.timelines()]
+    timelines = [
+        Timeline(workflow, entity, id, status, state, [Entry(*entry) for entry in entries])
+        for workflow, entity, id, status, state, entries in harness.timelines()
+    ]
     if isinstance(error, AssertionFailed):
         return Failure("AssertionFailed", error.message, error.expected, error.actual, stack, timelines, log)
     thrown = translate(error)
