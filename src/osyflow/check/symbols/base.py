@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from osyflow.check.report import first_word
 from osyflow.diagnostics import Span
+from osyflow.syntax import tree
 
 if TYPE_CHECKING:
     from osyflow.check import typed
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
     from osyflow.check.symbols.data import Entity
     from osyflow.check.symbols.workflows import State, Workflow
     from osyflow.check.types import Type
-    from osyflow.syntax import tree
 
 
 class Symbol(Struct, eq=False, kw_only=True):
@@ -101,6 +102,12 @@ class Code(Struct, eq=False, kw_only=True):
     effects: Effect = Effect.NONE
     in_workflows: bool = False
     """It is part of a workflow, or one can reach it."""
+
+    @property
+    def heading(self) -> Span:
+        """A short place to point at: the `on Ship` of an arm, or the opening of any other code."""
+        syntax = self.syntax
+        return syntax.span.to(syntax.trigger.span) if isinstance(syntax, tree.Arm) else first_word(syntax.span)
 
     def __repr__(self) -> str:
         return f"<Code {self.key}>"

@@ -55,6 +55,10 @@ class Function(Overridable, kw_only=True):
     """Of calling it: for a virtual method, of every override too."""
 
     @property
+    def needs_no_arguments(self) -> bool:
+        return all(parameter.default is not None or parameter.mode == "params" for parameter in self.parameters)
+
+    @property
     def open_to_http(self) -> bool:
         return self.owner is None and (self.allow_anonymous or bool(self.authorize))
 

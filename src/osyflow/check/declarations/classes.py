@@ -1,0 +1,74 @@
+"""The members of classes and interfaces."""
+
+from osyflow.check.declarations.attributes import check_modifiers
+from osyflow.check.declarations.declarer import Declarer
+from osyflow.check.declarations.members import ACCESS, declare_method, declare_property, declare_variable
+from osyflow.check.declarations.signatures import add_overload, declare_constructor
+from osyflow.check.names import Scope
+from osyflow.check.symbols import Class, Function, Property, Variable
+from osyflow.diagnostics import Label
+from osyflow.syntax import tree
+
+
+def declare_class(declarer: Declarer, declared: Class, node: tree.Class | tree.Interface, scope: Scope) -> None:
+    """Its base must have been declared already."""
+    allowed = () if declared.is_interface else ("abstract", "static", "sealed")
+    check_modifiers(node.name, node.modifiers, allowed, declarer.report)
+    attributes = declarer.attributes(node, "an interface" if declared.is_interface else "a class", scope)
+    declared.is_event = "Event" in attributes or (declared.base is not None and declared.base.is_event)
+    declarer.copy_text(attributes, "AppSetting", scope, declared, "setting_name")
+    for written in node.members:
+        if not written.name.text:
+            continue
+        if isinstance(written, tree.Constructor):
+            _add_constructor(declarer, declared, written, scope)
+        elif isinstance(written, tree.Field):
+            _add_member(declarer, declared, declare_variable(declarer, written, scope, declared))
+        elif isinstance(written, tree.Property):
+            _add_member(declarer, declared, declare_property(declarer, written, scope, declared))
+        else:
+            _add_member(declarer, declared, declare_method(declarer, written, scope, declared))
+    base = declared.base
+    if base is not None and not declared.constructors and declared.library_base is None and not is_made_bare(base):
+        message = f"'{declared.name}' needs a constructor, because that of '{base.name}' takes arguments"
+        hint = f"Add 'public {declared.name}(...) : base(...) {{ }}'."
+        declarer.report.error("constructor-missing", declared.span, message, hint, [Label(base.constructors[0].span)])
+
+
+def is_made_bare(declared: Class) -> bool:
+    """Whether it can be constructed with no arguments."""
+    return not declared.constructors or any(constructor.needs_no_arguments for constructor in declared.constructors)
+
+
+def _add_member(declarer: Declarer, declared: Class, member: Variable | Property | Function) -> None:
+    report, name = declarer.report, member.name
+    if declared.is_static and not member.is_static:
+        message = f"'{declared.name}' is static, so '{name}' must be too"
+        report.error("invalid-member", member.span, message, "Add 'static'.")
+        member.is_static = True
+    elif declared.is_interface and isinstance(member, Variable) and not member.is_static:
+        hint = f"Write a property: '{member.type} {name} {{ get; set; }}'."
+        report.error("invalid-member", member.span, "an interface cannot have a field", hint)
+    if name in declared.values:
+        report.duplicate(f"the member '{name}'", member.span, declared.values[name].span)
+    elif isinstance(member, Function):
+        add_overload(declarer, declared.methods.setdefault(name, []), member)
+    elif name in declared.methods:
+        report.duplicate(f"the member '{name}'", member.span, declared.methods[name][0].span)
+    else:
+        declared.values[name] = member
+
+
+def _add_constructor(declarer: Declarer, declared: Class, node: tree.Constructor, scope: Scope) -> None:
+    report, span = declarer.report, node.name.span
+    if node.name.text != declared.name:
+        hint = f"Give it a result type, such as 'void', or name it '{declared.name}' to make it a constructor."
+        report.error("invalid-member", span, f"'{node.name.text}' has no result type", hint)
+    elif "static" in node.modifiers:
+        report.error("not-supported", span, "static constructors are not supported", "Initialise each static field.")
+    elif declared.is_interface or declared.is_static:
+        report.error("invalid-member", span, f"'{declared.name}' cannot have a constructor", "Remove it.")
+    else:
+        check_modifiers(node.name, node.modifiers, ACCESS, report)
+        declarer.attributes(node, "a constructor", scope)
+        add_overload(declarer, declared.constructors, declare_constructor(declarer, node, scope, declared))
