@@ -7,8 +7,8 @@ frame. It is parsed only when SQL is first rendered. A plan holds no values but 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, cast
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +21,10 @@ class Node(Struct, frozen=True, tag=True, array_like=True):
 
 
 class Kind(Struct, frozen=True, array_like=True):
-    """The type of a value: a scalar by its Osy# name, or `enum` or `row` with the declaration's name in `of`."""
+    """The type of a value: a scalar by its Osy# name, or `enum` or `row` with the declaration's name in `of`.
+
+    Anything else is an `object`, which the database cannot work with.
+    """
 
     name: str
     of: str = ""
@@ -29,7 +32,7 @@ class Kind(Struct, frozen=True, array_like=True):
 
 
 class Argument(Node, frozen=True):
-    """A value that does not depend on any row."""
+    """A value that does not depend on any row. A negative index counts from the end of the arguments."""
 
     index: int
     kind: Kind
@@ -62,7 +65,7 @@ class Member(Node, frozen=True):
 
 
 class Operation(Node, frozen=True):
-    """An operator as C# spells it, `negate`, `convert`, `?:` or `concat`."""
+    """An operator as C# spells it, or `negate`, `convert`, `is null`, `?:`, `concat`, `text`, `label` or `unmatched`."""
 
     operator: str
     operands: tuple[Expression, ...]
@@ -85,17 +88,24 @@ class Narrow(Node, frozen=True):
 
 
 class Construct(Node, frozen=True):
-    """An object. The argument `builder` makes it from the values, in order."""
+    """An object. The argument `builder` makes it from the values, in order. An anonymous one compares by them."""
 
     builder: int
     names: tuple[str, ...]
     values: tuple[Expression, ...]
+    anonymous: bool
 
 
 class Trusted(Node, frozen=True):
     """A policy in a query: unfiltered and three-valued within, and false if unknown."""
 
     condition: Expression
+
+
+class Filtered(Node, frozen=True):
+    """What a query passes to a policy. It is read as the caller, although it stands inside a `Trusted`."""
+
+    value: Expression
 
 
 class Rows(Node, frozen=True):
@@ -112,22 +122,17 @@ class Children(Node, frozen=True):
     reference: str
 
 
-class Inbox(Node, frozen=True):
-    """`Workflow.Inbox<Entity>()`. The argument `builder` makes an entry from its members, in their documented order."""
-
-    entity: str
-    builder: int
-
-
 class Items(Node, frozen=True):
-    """An argument that is a collection in memory, or a kept `Query`, with elements of `kind`."""
+    """An argument that is a collection in memory, with elements of `kind`."""
 
     index: int
     kind: Kind
 
 
-class Previous(Node, frozen=True):
-    """The kept `Query` that this plan extends."""
+class Kept(Node, frozen=True):
+    """An argument that is a `Query`."""
+
+    index: int
 
 
 class Apply(Node, frozen=True):
@@ -153,11 +158,11 @@ Expression = (
     | Narrow
     | Construct
     | Trusted
+    | Filtered
     | Rows
     | Children
-    | Inbox
     | Items
-    | Previous
+    | Kept
     | Apply
 )
 
@@ -167,6 +172,8 @@ class Rule(Struct, frozen=True):
 
     plan: str
     arguments: Callable[[], tuple[Any, ...]] | None = None
+    """Gives the arguments -1, -2 and so on."""
+    calls_functions: bool = False
 
 
 class AccessRule(Struct, frozen=True):
@@ -185,3 +192,15 @@ def write_plan(expression: Expression) -> str:
 def read_plan(plan: str) -> Expression:
     expression: Expression = msgspec.json.decode(plan, type=Expression)
     return expression
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """`expression` and everything in it."""
+    pending: list[Any] = [expression]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, tuple):
+            pending += current
+        elif isinstance(current, Node):
+            pending += msgspec.structs.astuple(current)
+            yield cast(Expression, current)

@@ -19,3 +19,27 @@ For `data` and the engine, where `reader` is a `Reader` (the unit of work):
 
 Generated code reaches the unit of work through `library.context.current`.
 """
+
+from osyflow.query.catalog import Catalog
+from osyflow.query.inboxes import inbox
+from osyflow.query.judging import fields_judged, holds, judge_writes, passes
+from osyflow.query.loading import load_children, load_rows, restricts_reading
+from osyflow.query.reader import Reader
+from osyflow.query.running import run
+from osyflow.query.value import Query, search
+
+__all__ = [
+    "Catalog",
+    "Query",
+    "Reader",
+    "fields_judged",
+    "holds",
+    "inbox",
+    "judge_writes",
+    "load_children",
+    "load_rows",
+    "passes",
+    "restricts_reading",
+    "run",
+    "search",
+]

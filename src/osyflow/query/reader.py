@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from osyflow.model.schema import Entity
     from osyflow.query.catalog import Catalog
+    from osyflow.store.protocol import Routine
 
 
 class Reader(Protocol):
@@ -31,6 +32,9 @@ class Reader(Protocol):
         It flushes what the engine has queued for them, and brings the store's overlay up to date. No other unit of
         work runs between this call's return and the next `fetch`.
         """
+
+    def define(self, routines: Sequence[Routine]) -> None:
+        """As `Store.define`."""
 
     def fetch(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]: ...
 

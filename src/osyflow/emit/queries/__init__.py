@@ -11,12 +11,10 @@ compiles ordinary code in the scope where the query stands:
 - `rule(code, host) -> ast.expr`: a `model.plan.Rule`, for an event's `Authorize` and a slot's `Candidates`.
 - `policy(policy, host) -> ast.expr`: the bool that the policy's Python function returns. `host` has its parameters in
   scope.
-
-`Host`:
-
-- `value(expression) -> ast.expr`: compile a typed expression in place. It may be a lambda, or contain queries.
-- `closure(parameters, body) -> ast.expr`: a savable callable, as for a lambda with these locals as its parameters.
-  `body` is a typed expression, or a list of them for a callable that returns their tuple.
-- `runtime(module, name) -> ast.expr`: a name imported from an `osyflow` module.
-- `type_name(type) -> str`: an enum's key in `Program.types`.
+- `correlation(code, host) -> ast.expr`: the `Query` of the rows that an event's `CorrelateOn` matches.
 """
+
+from osyflow.emit.queries.emitter import QueryEmitter
+from osyflow.emit.queries.host import Host
+
+__all__ = ["Host", "QueryEmitter"]

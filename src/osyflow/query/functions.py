@@ -1,0 +1,149 @@
+"""The functions that make each database compute as C# does."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from osyflow.library import arithmetic
+from osyflow.library.errors import SwitchExpressionException
+from osyflow.model.plan import Kind
+from osyflow.query.encoding import STORAGE, decoder_of
+from osyflow.query.statements import Draft
+from osyflow.query.terms import MAY_THROW, Term
+from osyflow.store import tables
+from osyflow.store.dialects import SQLITE
+from osyflow.store.protocol import Routine
+
+
+def call_python(draft: Draft, identity: str, function: Callable[..., Any], operands: Sequence[Term], kind: Kind) -> str:
+    """SQLite's call of the very function that ordinary code uses. A null operand gives null."""
+    kinds = [(each.kind.name, each.kind.of) for each in operands]
+    name = "osy_" + hashlib.sha256(repr((identity, kinds, kind.name)).encode()).hexdigest()[:16]
+    decoders = [decoder_of(each.kind, draft.catalog) for each in operands]
+    storage = STORAGE[kind.name]
+
+    def scalar(*values: Any) -> Any:
+        if None in values:
+            return None
+        decoded = [value if decode is None else decode(value) for decode, value in zip(decoders, values, strict=True)]
+        return SQLITE.encode(storage, function(*decoded))
+
+    draft.require(Routine(name, scalar=scalar))
+    return f"{MAY_THROW}{name}({', '.join(each.text for each in operands)})"
+
+
+class _DecimalSum:
+    def __init__(self) -> None:
+        self.total = Decimal(0)
+
+    def step(self, value: str | None) -> None:
+        if value is not None:
+            self.total = arithmetic.add_decimal(self.total, Decimal(value))
+
+    def final(self) -> Any:
+        return SQLITE.encode(tables.Kind.DECIMAL, self.total)
+
+
+class _DoubleSum:
+    """SQLite's own `sum` compensates for rounding, and so differs from a loop in the last digit."""
+
+    def __init__(self) -> None:
+        self.total = 0.0
+
+    def step(self, value: float | str | None) -> None:
+        if value is not None:
+            self.total += float(value)
+
+    def final(self) -> Any:
+        return SQLITE.encode(tables.Kind.DOUBLE, self.total)
+
+
+SQLITE_SUMS = {
+    "decimal": Routine("osy_sum_decimal", aggregate=_DecimalSum),
+    "double": Routine("osy_sum_double", aggregate=_DoubleSum),
+}
+
+
+def _postgres(name: str, signature: str, body: str) -> Routine:
+    head = f"CREATE OR REPLACE FUNCTION {name}{signature} LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE"
+    return Routine(name, definition=f"{head} AS $body${body}$body$")
+
+
+def _throw(exception: str, message: str) -> str:
+    return f"RAISE EXCEPTION USING ERRCODE = 'OSY01', MESSAGE = '{message}', HINT = '{exception}';"
+
+
+FIT_DECIMAL = _postgres(
+    "osy_fit_decimal",
+    "(value numeric) RETURNS numeric",
+    f"""
+DECLARE
+  shifted numeric;
+  digits numeric;
+BEGIN
+  FOR places IN REVERSE least(coalesce(scale(value), 0), {arithmetic.MAX_SCALE})..0 LOOP
+    shifted := value * ('1e' || places)::numeric;
+    digits := round(shifted);
+    IF abs(shifted - digits) = 0.5 AND mod(digits, 2) <> 0 THEN
+      digits := trunc(shifted);
+    END IF;
+    IF abs(digits) <= {arithmetic.DECIMAL_MAX} THEN
+      RETURN digits * ('1e-' || places)::numeric;
+    END IF;
+  END LOOP;
+  {_throw("OverflowException", "Value was either too large or too small for a Decimal.")}
+END
+""",
+)
+
+# The quotient is cut at 60 places. A last digit stands for whatever was cut, so that rounding is never fooled by a tie.
+DIVIDE_DECIMAL = _postgres(
+    "osy_divide_decimal",
+    "(dividend numeric, divisor numeric) RETURNS numeric",
+    """
+DECLARE
+  quotient numeric := div(dividend * 1e60, divisor) * 1e-60;
+  fitted numeric;
+BEGIN
+  IF quotient * divisor <> dividend THEN
+    quotient := quotient + sign(dividend) * sign(divisor) * 1e-61;
+  END IF;
+  fitted := osy_fit_decimal(quotient);
+  IF fitted <> quotient THEN
+    RETURN trim_scale(fitted);
+  END IF;
+  RETURN osy_fit_decimal(round(quotient, greatest(min_scale(quotient), scale(dividend) - scale(divisor))));
+END
+""",
+)
+
+DIVIDE_DOUBLE = _postgres(
+    "osy_divide_double",
+    "(dividend double precision, divisor double precision) RETURNS double precision",
+    """
+BEGIN
+  IF divisor <> 0 THEN
+    RETURN dividend / divisor;
+  END IF;
+  RETURN dividend * (CASE WHEN divisor::text = '-0' THEN '-Infinity' ELSE 'Infinity' END)::double precision;
+END
+""",
+)
+
+
+def _unmatched() -> None:
+
+    raise SwitchExpressionException
+
+
+UNMATCHED = Routine(
+    "osy_unmatched",
+    scalar=_unmatched,
+    # It is volatile so that the planner does not call it ahead of time.
+    definition="CREATE OR REPLACE FUNCTION osy_unmatched() RETURNS text LANGUAGE plpgsql VOLATILE AS $body$ BEGIN "
+    + _throw("SwitchExpressionException", "Non-exhaustive switch expression failed to match its input.")
+    + " END $body$",
+)
