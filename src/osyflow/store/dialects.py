@@ -34,6 +34,7 @@ DECIMAL_COLLATION = "osy_decimal"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_json = msgspec.json.Encoder(enc_hook=str.__str__).encode  # the hook is for enums
 
 
 class Dialect:
@@ -50,6 +51,8 @@ class Dialect:
     """SQL for the database's live clock, as an INSTANT."""
     new_guid: str
     """SQL for a random GUID."""
+    sigil: str
+    """What the database's own placeholders start with."""
     differs: str
     """The operator for "not equal", where null equals null."""
 
@@ -99,12 +102,14 @@ class Dialect:
         It has the table's columns and `ORDER`, and needs an alias. It is a UNION ALL, which SQLite copies whole on the
         right of a LEFT JOIN: follow references with correlated subqueries instead.
         """
-        columns = quote_all((*table.names, ORDER))
+        columns = quote_all(table.names)
         stored, pending = quote(table.name), quote(pending_name(table.name))
+        stored_order = f"(SELECT {ORDER} FROM {stored} AS osy_stored WHERE osy_stored.{ID} = osy_shown.{ID})"
         return (
-            f"(SELECT {columns} FROM {stored} AS osy_stored WHERE NOT EXISTS (SELECT 1 FROM {pending} AS osy_hiding"
-            f" WHERE osy_hiding.{ID} = osy_stored.{ID} AND osy_hiding.osy_unit = ?0)"
-            f" UNION ALL SELECT {columns} FROM {pending} WHERE osy_unit = ?0 AND {ORDER} IS NOT NULL)"
+            f"(SELECT {columns}, {ORDER} FROM {stored} AS osy_stored WHERE NOT EXISTS (SELECT 1 FROM {pending} AS"
+            f" osy_hiding WHERE osy_hiding.{ID} = osy_stored.{ID} AND osy_hiding.osy_unit = ?0)"
+            f" UNION ALL SELECT {columns}, CAST(coalesce({stored_order}, {ORDER}) AS {self.types[Kind.INTEGER]})"
+            f" FROM {pending} AS osy_shown WHERE osy_unit = ?0 AND {ORDER} IS NOT NULL)"
         )
 
 
@@ -186,6 +191,7 @@ class _Sqlite(Dialect):
             "lower(hex(randomblob(4)) || '-' || hex(randomblob(2)) || '-4' || substr(hex(randomblob(2)), 2) || '-'"
             " || substr('89ab', 1 + (random() & 3), 1) || substr(hex(randomblob(2)), 2) || '-' || hex(randomblob(6)))"
         )
+        self.sigil = "?"
         self.differs = "IS NOT"
 
     def parameter(self, number: int, kind: Kind) -> str:
@@ -197,7 +203,7 @@ class _Sqlite(Dialect):
 
     def encode_list(self, kind: Kind, values: Iterable[Any]) -> str:
         encoder = (lambda value: value.hex()) if kind is Kind.BYTES else self.encoders.get(kind)
-        return msgspec.json.encode(list(map(encoder, values) if encoder else values), enc_hook=str.__str__).decode()
+        return _json(list(map(encoder, values) if encoder else values)).decode()
 
     def equatable(self, sql: str, kind: Kind) -> str:
         if kind is not Kind.DECIMAL:
@@ -242,6 +248,7 @@ class _Postgresql(Dialect):
         }
         self.now = "clock_timestamp()"
         self.new_guid = "gen_random_uuid()"
+        self.sigil = "$"
         self.differs = "IS DISTINCT FROM"
 
     def parameter(self, number: int, kind: Kind) -> str:
@@ -255,9 +262,12 @@ class _Postgresql(Dialect):
         items = list(values)
         if kind is not Kind.DOUBLE and kind is not Kind.BYTES and kind is not Kind.DURATION:
             # JSON without escapes is also array syntax, and is written many times faster than the driver's arrays.
-            encoded = msgspec.json.encode(items, enc_hook=str.__str__).decode()
-            if "\\" not in encoded:
-                return "{" + encoded[1:-1] + "}"
+            try:
+                encoded = _json(items).decode()
+                if "\\" not in encoded:
+                    return "{" + encoded[1:-1] + "}"
+            except UnicodeEncodeError:
+                pass  # refused with a clear message when it is sent
         texts = (None if item is None else self._text(kind, item) for item in items)
         quoted = ("null" if t is None else '"' + t.replace("\\", "\\\\").replace('"', '\\"') + '"' for t in texts)
         return "{" + ",".join(quoted) + "}"

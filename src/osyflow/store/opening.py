@@ -1,5 +1,6 @@
 """From a URL to a store."""
 
+from osyflow.store.database import Database
 from osyflow.store.errors import StoreError
 from osyflow.store.protocol import Store
 
@@ -25,15 +26,16 @@ def open_throwaway(url: str | None = None, *, patience: float = 30.0) -> Store:
 
 def _open(url: str, patience: float, *, throwaway: bool) -> Store:
     if url.startswith(_SQLITE) and url != _SQLITE:
-        from osyflow.store.sqlite.store import SqliteStore
+        from osyflow.store.sqlite.backend import SqliteBackend
 
-        return SqliteStore(url.removeprefix(_SQLITE), patience, throwaway=throwaway)
+        path = ":memory:" if throwaway else url.removeprefix(_SQLITE)
+        return Database(SqliteBackend(path, patience), patience, throwaway=throwaway)
     if url.startswith(_POSTGRESQL):
         try:
             import psycopg  # noqa: F401
         except ImportError as error:
             raise StoreError("PostgreSQL needs its driver: pip install 'osyflow[postgres]'") from error
-        from osyflow.store.postgresql.store import PostgresqlStore
+        from osyflow.store.postgresql.backend import PostgresqlBackend
 
-        return PostgresqlStore(url, patience, throwaway=throwaway)
+        return Database(PostgresqlBackend(url, patience, throwaway=throwaway), patience, throwaway=throwaway)
     raise StoreError("a database URL is sqlite:///FILE or postgresql://USER@HOST/DATABASE")

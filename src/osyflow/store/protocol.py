@@ -70,12 +70,12 @@ class Store(Protocol):
     def prepare(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
         """Create what is missing of these tables, and make these the triggers. Call it before using any table.
 
-        Safe when several processes do it at once, and one read when nothing changed. Raises `SchemaMismatch`, having
+        Safe when several processes do it at once, and only reads when nothing changed. Raises `SchemaMismatch`, having
         changed nothing, if more than adding is needed, and `StoreError` if the database has a newer format.
         """
 
     def define(self, routines: Sequence[Routine]) -> None:
-        """Make functions available to later statements. Those already defined, or for the other database, are skipped."""
+        """Make functions available to later statements. Call it after `prepare`; repeats cost nothing."""
 
     def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
         """The rows of one SELECT, from the latest committed state. Arithmetic errors arrive as Osy# exceptions."""

@@ -2,8 +2,9 @@
 
 import enum
 import hashlib
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -73,7 +74,7 @@ class Table:
     also has the `ORDER` column, can be overlaid, and has its unique indexes judged on a commit's final state.
     """
 
-    __slots__ = ("columns", "entity", "indexes", "key", "name", "names", "positions")
+    __slots__ = ("columns", "entity", "indexes", "key", "key_of", "name", "names", "positions")
 
     def __init__(
         self,
@@ -91,6 +92,12 @@ class Table:
         self.entity = entity
         self.names = tuple(column.name for column in self.columns)
         self.positions = {name: position for position, name in enumerate(self.names)}
+        at = [self.positions[name] for name in self.key]
+        first = at[0]
+        self.key_of: Callable[[Sequence[Any]], tuple[Any, ...]] = (
+            itemgetter(*at) if at[1:] else lambda row: (row[first],)
+        )
+        """The key of a full row."""
 
     def column(self, name: str) -> Column:
         return self.columns[self.positions[name]]
