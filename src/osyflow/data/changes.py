@@ -79,7 +79,10 @@ class Changes:
 
     def writes(self) -> list[Write]:
         self._note_reads()
-        return [change.write() for change in (self.guards + self.rows if self.guards else self.rows)]
+        writes = [change.write() for change in self.rows]
+        if self.guards:
+            writes += [change.write() for change in self.guards if change.guarded]
+        return writes
 
     def _note_reads(self) -> None:
         if not self._sealed:

@@ -58,6 +58,8 @@ class Layout:
             for field in other.fields.values()
             if field.owner == other.name and field.target in names
         ]
+        self.judged: dict[str, int] = {}
+        """The fields that the rules of each verb read, once that has been asked."""
         self._enums = [field for field in fields if field.kind == "enum"]
         self._decoders: dict[Dialect, Callable[[Sequence[Any]], list[Any]]] = {}
 

@@ -69,9 +69,11 @@ def check_write_rules(unit: UnitOfWork, changes: list[Change]) -> None:
                     if _is_chosen(change, entity.fields[name]):
                         raise _refusal(entity, f"{'set' if kind == 'created' else 'change'} {entity.name}.{name}")
         if kind != "created":
-            judged = entity.row_class.layout.bits_of(query.fields_judged(unit.catalog, entity, verb))
+            layout = entity.row_class.layout
+            if verb not in layout.judged:
+                layout.judged[verb] = layout.bits_of(query.fields_judged(unit.catalog, entity, verb))
             for change in group:
-                change.row.read |= judged
+                change.row.read |= layout.judged[verb]
 
 
 def _refusal(entity: Entity, action: str) -> NotAuthorized:

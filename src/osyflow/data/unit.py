@@ -17,7 +17,7 @@ from osyflow.data.source import ANONYMOUS, SYSTEM, Source
 from osyflow.model.schema import Entity, Field, Schema
 
 if TYPE_CHECKING:
-    from osyflow.store import Overlay
+    from osyflow.store.protocol import Overlay, Routine
 
 _NO_TABLES: frozenset[str] = frozenset()
 
@@ -270,6 +270,9 @@ class UnitOfWork:
         if self._unsynced:
             self._sync_overlay()
         return tables & self._overlaid
+
+    def define(self, routines: Sequence[Routine]) -> None:
+        self.source.store.define(routines)
 
     def fetch(self, sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
         self.arriving = [] if self.regroups else None
