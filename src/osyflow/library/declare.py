@@ -56,7 +56,7 @@ class Sql:
 
     A null receiver or argument gives null. `sqlite` is None where SQLite is to call the Python form, registered as a
     function over decoded values. PostgreSQL's operands are `text`, `bigint`, `double precision`, `numeric`, `boolean`,
-    `timestamptz`, `date`, `time` and `interval`.
+    `timestamptz`, `date` and `time`; a span is `bigint` microseconds, and `postgres` has the functions they call.
     """
 
     __slots__ = ("postgres", "sqlite")
@@ -211,11 +211,11 @@ _MODULES = {
     "linq": "Enumerable",
     "dates": "DateTime DateOnly TimeOnly",
     "spans": "TimeSpan",
-    "encodings": "Guid Uri Text Encoding Crypto Security JsonSerializer",
+    "encodings": "Guid Uri Text Encoding Crypto Security JsonSerializer JsonSerializerOptions JsonNamingPolicy",
     "patterns": "Regex Match Group GroupCollection",
     "http": "Http HttpResponse",
     "assertions": "Assert",
-    "surroundings": "Log UnitOfWork DurableClock TestClock Background Workflow RunInfo RunEntry",
+    "surroundings": "Log DurableClock TestClock RunInfo AuditEntry InboxItem",
     "exceptions": "Exception SystemException ApplicationException ArgumentException ArgumentNullException "
     "ArgumentOutOfRangeException ArithmeticException DivideByZeroException OverflowException FormatException "
     "UriFormatException IndexOutOfRangeException InvalidCastException InvalidOperationException "

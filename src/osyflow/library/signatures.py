@@ -40,7 +40,7 @@ class Signature(Struct, frozen=True):
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.tokens = [*reversed(re.findall(r"\w+|\[\]|\S", text))]
+        self.tokens: list[str] = [*reversed(re.findall(r"\w+|\[\]|\S", text))]
 
     def take(self) -> str:
         return self.tokens.pop()

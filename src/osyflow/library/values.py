@@ -141,7 +141,7 @@ class Enum(str):
 def make_enum(
     name: str, names: Iterable[str], labels: dict[str, str] | None = None, numbers: Iterable[int] | None = None
 ) -> type[Enum]:
-    """Make an enum's class. Its members are `cls.members[name]`, and are numbered from zero unless `numbers` is given."""
+    """Make an enum's class. Its members are `cls.members[name]`, numbered from zero unless `numbers` is given."""
     cls: type[Enum] = type(name, (Enum,), {"members": {}, "by_number": {}})
     given = None if numbers is None else list(numbers)
     for position, text in enumerate(names):
@@ -168,7 +168,7 @@ class Property:
 class Shape:
     """What JSON needs to know of a class, inherited members included.
 
-    `create` runs the parameterless constructor, or else the only one, whose `parameters` are then filled from the members
+    `create` runs the parameterless constructor, or else the only one, whose `parameters` are filled from the members
     of the same names. It is None for a class that cannot be made.
     """
 
