@@ -103,9 +103,9 @@ class Store(Protocol):
         """Hint to other processes that there is work for them. Cheap to call often; never raises."""
 
     def changed(self) -> bool:
-        """Whether another process seems to have left work since the last call. Never waits or raises.
+        """Whether another process seems to have left work since the last call. Never raises, and waits only to connect.
 
-        Only a hint, wrong either way at times: poll as well.
+        Only a hint, wrong either way at times and always false behind a pooler: poll as well.
         """
 
     def reset(self) -> None:

@@ -109,6 +109,8 @@ class Table:
 class Trigger(Struct, frozen=True):
     """Reacts to each row that another writer changes; the store's own writes never fire it.
 
+    What a user's trigger writes in response to the store's own write fires it on PostgreSQL, but not on SQLite.
+
     `name` starts with `osy_`. `condition` and `statement` are SQL of the store's dialect over `NEW` and `OLD`. With a
     `refusal` the write fails with that message; otherwise `statement` runs.
     """
