@@ -59,7 +59,7 @@ class Context(Protocol):
 
     # Workflows, from any code.
 
-    def run(self, workflow: str, row: Any) -> None:
+    def run_workflow(self, workflow: str, row: Any) -> None:
         """Bare `Workflow.Run`."""
 
     def raise_event(self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None) -> None: ...

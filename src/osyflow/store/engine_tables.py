@@ -4,7 +4,7 @@ Times are UTC microseconds. `docs/architecture.md` says what each table is for.
 """
 
 from osyflow.store.dialects import Dialect
-from osyflow.store.tables import Column, Index, Kind, Table
+from osyflow.store.tables import TYPE, Column, Index, Kind, Table, quote
 
 _RUN_KEY = (Column("row_id", Kind.GUID), Column("workflow", Kind.TEXT))
 
@@ -73,6 +73,7 @@ _FRESH_MESSAGE = "(attempts = 0 AND kind NOT IN ('clock', 'timer', 'tick'))"
 _ORDERED = "kind < 'wake'"
 _UNATTENDED = "holder IS NOT NULL AND holder NOT IN (SELECT id FROM osy_worker WHERE expires_at > ?1)"
 
+RUN_GET = f"SELECT {_RUN_COLUMNS} FROM osy_run WHERE {_ITS}"
 RUN_GET_WITH_MAIL = (
     f"SELECT EXISTS (SELECT 1 FROM osy_job WHERE {_ITS} AND {_ORDERED} AND {_FRESH_MESSAGE}), {_RUN_COLUMNS}"
     f" FROM (SELECT 1) AS one LEFT JOIN osy_run ON {_ITS}"
@@ -92,33 +93,36 @@ JOB_LIST_TICKS = f"SELECT {_JOB_COLUMNS} FROM osy_job WHERE row_id = ?1 AND kind
 JOB_NEXT_DUE = "SELECT min(due_at) FROM osy_job WHERE holder IS NULL AND due_at IS NOT NULL"
 PART_GET = f"SELECT data FROM osy_part WHERE {_ITS} AND number = ?3"
 PART_LIST = f"SELECT number, data FROM osy_part WHERE {_ITS}"
+SLOT_LIST = f"SELECT slot FROM osy_slot WHERE {_ITS}"
 HISTORY_LIST = f"SELECT entries FROM osy_history WHERE {_ITS} ORDER BY sequence"
 KEY_GET = f'SELECT 1 FROM osy_key WHERE {_ITS} AND "key" = ?3'
 VERSION_GET_LATEST = "SELECT number, digest, secret FROM osy_version ORDER BY number DESC LIMIT 1"
 
-HOLD_EXISTS = (
-    "SELECT EXISTS (SELECT 1 FROM osy_job WHERE holder IS NOT NULL)"
+JOB_NEXT_DUE_AND_HELD = (
+    f"SELECT ({JOB_NEXT_DUE}), EXISTS (SELECT 1 FROM osy_job WHERE holder IS NOT NULL)"
     " OR EXISTS (SELECT 1 FROM osy_run WHERE holder IS NOT NULL)"
 )
 HOLD_EXISTS_UNATTENDED = (
     f"SELECT EXISTS (SELECT 1 FROM osy_job WHERE {_UNATTENDED}) OR EXISTS (SELECT 1 FROM osy_run WHERE {_UNATTENDED})"
 )
+# A job that was only claimed, with no lease on its run, cannot be what killed the worker.
+_WAS_RUNNING = (
+    "workflow = '' OR EXISTS (SELECT 1 FROM osy_run AS run WHERE run.row_id = osy_job.row_id"
+    " AND run.workflow = osy_job.workflow AND run.holder = osy_job.holder)"
+)
 # Raising a run's version is what fences its old holder out.
 HOLD_RELEASE_UNATTENDED = (
+    f"UPDATE osy_job SET holder = NULL, deaths = deaths + CASE WHEN {_WAS_RUNNING} THEN 1 ELSE 0 END"
+    f" WHERE {_UNATTENDED}",
     f"UPDATE osy_run SET holder = NULL, version = version + 1 WHERE {_UNATTENDED}",
-    f"UPDATE osy_job SET holder = NULL, deaths = deaths + 1 WHERE {_UNATTENDED}",
     "DELETE FROM osy_worker WHERE expires_at <= ?1",
 )
-HOLD_LIST_OF_WORKER = (
-    "SELECT row_id, workflow FROM osy_job WHERE holder = ?1 UNION SELECT row_id, workflow FROM osy_run WHERE holder = ?1"
-)
+HOLD_LIST_OF_WORKER = "SELECT row_id, workflow FROM osy_job WHERE holder = ?1 UNION SELECT row_id, workflow FROM osy_run WHERE holder = ?1"
 HOLD_RELEASE_OF_RUN = (
     f"UPDATE osy_run SET holder = NULL, version = version + 1 WHERE {_ITS} AND holder = ?3",
     f"UPDATE osy_job SET holder = NULL WHERE {_ITS} AND holder = ?3",
 )
-WORKER_RENEW = (
-    "INSERT INTO osy_worker (id, expires_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET expires_at = ?2"
-)
+WORKER_RENEW = "INSERT INTO osy_worker (id, expires_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET expires_at = ?2"
 WORKER_REMOVE = "DELETE FROM osy_worker WHERE id = ?1"
 
 
@@ -131,3 +135,14 @@ def job_claim_due(dialect: Dialect) -> str:
         f" ORDER BY due_at LIMIT ?3{locking})"
         f" UPDATE osy_job SET holder = ?1 WHERE ({key}) IN (SELECT {key} FROM due) RETURNING {_JOB_COLUMNS}"
     )
+
+
+def row_get_column(table: str, column: str) -> str:
+    return f"SELECT {quote(column)} FROM {quote(table)} WHERE id = ?1"
+
+
+def row_list_never_started(table: str, *, with_type: bool) -> str:
+    """The rows that have neither a run of workflow ?1 nor a job for one."""
+    lacks = "NOT EXISTS (SELECT 1 FROM {} WHERE row_id = item.id AND workflow = ?1)".format
+    columns = f"id, {TYPE}" if with_type else "id"
+    return f"SELECT {columns} FROM {quote(table)} AS item WHERE {lacks('osy_run')} AND {lacks('osy_job')}"

@@ -1,0 +1,71 @@
+"""Callback links. A token names a slot's visit and is signed, so nothing is stored until it is used."""
+
+from __future__ import annotations
+
+import base64
+import hmac
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from osyflow.engine.records import Details, RunKey
+from osyflow.library.errors import JsonException, NotFoundException, ValidationException
+from osyflow.model.program import Event
+
+if TYPE_CHECKING:
+    from osyflow.engine.activity import Activity
+    from osyflow.engine.step import Step
+
+_SIGNATURE_BYTES = 16
+
+
+def _token(activity: Activity, claim: bytes) -> str:
+    signature = hmac.digest(activity.engine.link_secret.encode(), claim, "sha256")[:_SIGNATURE_BYTES]
+    return base64.urlsafe_b64encode(signature + claim).decode().rstrip("=")
+
+
+def make_link(step: Step, slot: str) -> str:
+    claim = "/".join((*step.key, str(step.run.visit), step.state.name, slot)).encode()
+    return f"{step.engine.settings.base_url.rstrip('/')}/callback/{_token(step, claim)}"
+
+
+def read_link(activity: Activity, token: str | None, body: str | None) -> tuple[RunKey, Details]:
+    """The run that a token belongs to, and the event that it raises there."""
+    try:
+        claim = base64.urlsafe_b64decode(f"{token}==")[_SIGNATURE_BYTES:]
+        is_ours = hmac.compare_digest(_token(activity, claim), str(token))
+    except ValueError:
+        is_ours = False
+    if not is_ours:
+        raise NotFoundException("The link is not known.")
+    row_id, name, visit, state, slot = claim.decode().split("/")
+    workflow = activity.engine.program.workflows[name]
+    event = next(workflow.events[each.event] for each in workflow.states[state].slots if each.name == slot)
+    values = activity.pack(_arguments(activity, event, body))
+    link = (int(visit), state, slot)
+    return (row_id, name), Details(name=event.name, values=values, trusted=True, key=f"link/{visit}/{slot}", link=link)
+
+
+def _arguments(activity: Activity, event: Event, body: str | None) -> list[Any]:
+    from osyflow.library import json
+
+    def find_row(kind: Any, row_id: str) -> Any:
+        with activity.as_system():
+            return activity.unit.find(kind.cls.entity, row_id)
+
+    try:
+        members = json.parse(body) if body and body.strip() else {}
+        if not isinstance(members, dict):
+            raise ValidationException(f"The answer to '{event.name}' must be a JSON object.")
+        given = {name.casefold(): value for name, value in members.items()}
+        arguments = []
+        for parameter in event.parameters:
+            if parameter.name.casefold() in given:
+                arguments.append(json.from_data(given[parameter.name.casefold()], parameter.type, find_row))
+            elif parameter.default is not None or parameter.type.takes_null:
+                arguments.append(parameter.default() if parameter.default else None)
+            else:
+                raise ValidationException(f"The answer to '{event.name}' needs '{parameter.name}'.")
+    except (JsonException, msgspec.DecodeError) as error:
+        raise ValidationException(f"The answer to '{event.name}' is not valid: {error}") from None
+    return arguments

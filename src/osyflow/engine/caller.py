@@ -1,0 +1,190 @@
+"""Application code: a function called from outside, a handler, a schedule or a test."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from osyflow import data
+from osyflow.engine import callbacks, events
+from osyflow.engine.activity import Activity
+from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.flight import Flight
+from osyflow.engine.reactions import jobs_with_reactions
+from osyflow.engine.records import Details, Job, RunKey
+from osyflow.engine.signals import Outage, Rerun
+from osyflow.library.context import current
+from osyflow.library.errors import ConflictException, NotAuthorized, translate
+from osyflow.store.writes import Conflict
+
+if TYPE_CHECKING:
+    from osyflow.engine.engine import Engine
+
+logger = logging.getLogger("osyflow")
+Result = TypeVar("Result")
+
+
+class Caller(Activity):
+    """Its commits are durable when they return, and run the steps that they set off."""
+
+    repeatable = False
+    """It has neither committed nor called out, so after a lost race it can simply be run again."""
+    contested: Conflict | None = None
+    origin: RunKey | None = None
+    """The job that it is doing, if any."""
+
+    def __init__(self, engine: Engine, caller: str) -> None:
+        super().__init__(engine, caller)
+        self._recent: dict[tuple[str, str], Sequence[Any]] = {}
+
+    def recent(self, table: str, id: str) -> Sequence[Any] | None:
+        return self._recent.get((table, id))
+
+    def before_call(self) -> None:
+        self.repeatable = False
+        self.leave_contest()
+        self._recent = {}
+
+    def leave_contest(self) -> None:
+        if self.contested is not None:
+            self.engine.contests.give_back(self.contested)
+            self.contested = None
+
+    def refresh(self) -> None:
+        """See what others have committed."""
+        self._recent = {}
+        self.unit.expire()
+
+    def commit(self) -> None:
+        self._fly(None, patience=None)
+
+    def discard(self) -> None:
+        self.unit.discard()
+        self.jobs = {}
+        self.refresh()
+
+    def _fly(self, direct: Trigger | None, patience: float | None) -> None:
+        """Commit, run first steps and `direct`, and wait for their outside calls: with `direct`, however long."""
+        engine = self.engine
+        if not (self.unit.pending or self.jobs or direct):
+            self.refresh()
+            return
+        flight = Flight(engine, patience)
+        began = engine.scheduler.monotonic()
+        change = self._stage(flight)
+        if direct is not None:
+            direct.follows = change
+            flight.todo.append(direct)
+        try:
+            flight.drain()
+            self.leave_contest()
+            flight.wait_for_errands(None if direct else engine.deadline(began, patience))
+        except Outage as outage:
+            if not (direct.landed if direct else change and change.landed):
+                raise
+            logger.warning("the work that follows a commit is left to the dispatcher, because %s", outage)
+        if change is not None and change.failure is not None:
+            if isinstance(change.failure, Conflict) and self.repeatable:
+                raise Rerun(change.failure)
+            raise data.explain(engine.program.schema, change.failure)
+        self.jobs, self.repeatable, self.computed = {}, False, 0.0
+        self.unit.expire()
+        self._recent = flight.landed_rows
+
+    def _stage(self, flight: Flight) -> Change | None:
+        if not (self.unit.pending or self.jobs):
+            return None
+        rows = self.unit.prepare()
+        change = Change(None, rows, jobs_with_reactions(self, rows), unit=self.unit, origin=self.origin)
+        flight.draft.stage(change)
+        flight.urgent = self.contested is not None
+        flight.todo.extend(flight.triggers_from(change, awaited=True))
+        return change
+
+    def _deliver(self, job: Job) -> None:
+        """Run a raise's or a stop's step now, or store it if the run stays busy."""
+        trigger = Trigger(job, awaited=True, direct=True, caller=self.unit.caller)
+        self._fly(trigger, patience=None)
+        if trigger.postponed:
+            if job.kind == "event":
+                events.authorize(self.unit, self.engine.program.workflows[job.workflow], job, self.unit.caller)
+            self.jobs[job.key] = (None, job)
+            self._fly(None, patience=0)
+        elif trigger.error is not None:
+            raise trigger.error
+
+    def run_workflow(self, workflow: str, row: Any) -> None:
+        if not self.unit.is_system:
+            self.require(row)
+            if not self.unit.may_read(row):
+                self.commit()
+        job = self.send("start", self.readable_run(workflow, row), Details(explicit=True))
+        try:
+            self._fly(None, patience=0)
+        finally:
+            self.jobs.pop(job.key, None)
+
+    def _event(
+        self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None, found: bool
+    ) -> Job:
+        unit = self.unit
+        details = Details(
+            event, self.pack(arguments), unit.user_id, trusted=unit.is_system, key=events.key_of(key), explicit=found
+        )
+        return self.new_job("event", (self.require(row).id, workflow), details)
+
+    def raise_event(self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None) -> None:
+        self._deliver(self._event(workflow, row, event, arguments, key, found=False))
+
+    def correlate(self, workflow: str, event: str, arguments: Sequence[Any], key: str | None) -> str:
+        self.commit()
+        rows = events.correlated_rows(self, workflow, event, arguments)
+        if len(rows) != 1:
+            return "Ambiguous" if rows else "NoSuchKey"
+        try:
+            self._deliver(self._event(workflow, rows[0], event, arguments, key, found=True))
+        except ConflictException as error:
+            if not hasattr(error, events.UNHEARD):
+                raise
+            return "NotRunning"
+        return "Deposited"
+
+    def redeem(self, token: str, json: str) -> None:
+        self._deliver(self.new_job("event", *callbacks.read_link(self, token, json)))
+
+    def stop(self, workflow: str | None, row: Any, *, terminate: bool = False) -> None:
+        self.commit()
+        for name in self.workflows_of(workflow, row):
+            key = self.readable_run(name, row)
+            if not self.unit.may_update(row):
+                raise NotAuthorized(f"Stopping a run needs the right to update {row!r}.")
+            message = "It was terminated." if terminate else None
+            self._deliver(
+                self.new_job("stop", key, Details(actor=self.unit.user_id, explicit=terminate, message=message))
+            )
+
+    def retry(self, workflow: str, row: Any) -> None:
+        self._deliver(self.new_job("retry", self.readable_run(workflow, row)))
+
+
+def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Callable[[Any], Result]) -> Result:
+    """Run `work` in a unit of work of its own, commit, and give its result to `finish`. Only call this on a fiber."""
+    contested = None
+    while True:
+        context = Caller(engine, caller)
+        context.repeatable, context.contested = True, contested
+        current.set(cast("Any", context))
+        try:
+            result = work(context)
+            if context.unit.pending or context.jobs:
+                context.commit()
+            return finish(result)
+        except Rerun as lost:
+            [contested] = lost.args
+        except Exception as error:
+            raise translate(error) from error.__cause__
+        finally:
+            context.leave_contest()
+            context.unit.close()
+        engine.contests.take(contested)

@@ -1,0 +1,257 @@
+"""Live values as JSON data, and back.
+
+Rows are saved by id, and code and classes by the program's own names for them. An object with identity is saved once
+and referred to by number, so what was shared stays shared, and cycles are no trouble.
+"""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, cast
+
+import msgspec
+
+from osyflow.data import Row
+from osyflow.engine import scalars
+from osyflow.library import declare
+from osyflow.library.errors import InvalidOperationException, OsyException, keep_trace, name_of
+from osyflow.library.values import Cell, Enum, HashSet, Type
+from osyflow.model.resumable import Saga, Task
+from osyflow.query import Query
+
+if TYPE_CHECKING:
+    from osyflow.engine.activity import Activity
+    from osyflow.engine.step import Step
+
+_OURS: dict[str, type] = {"<cell>": Cell, "<query>": Query, "<type>": Type}
+_OUR_NAMES = {cls: name for name, cls in _OURS.items()}
+_SHELLS: dict[str, Any] = {
+    "list": list,
+    "dictionary": dict,
+    "set": HashSet,
+    "bytes": bytearray,
+    "closure": lambda: partial(print),
+    "saga": lambda: Saga([]),
+}
+
+Private = tuple[dict[int, int], list[Any]]
+"""The objects of one encoding: their numbers by `id`, and the objects in that order."""
+
+
+@cache
+def _slots(cls: type) -> tuple[str, ...]:
+    return tuple(name for base in cls.__mro__ for name in vars(base).get("__slots__", ()) if not name.startswith("__"))
+
+
+class Heap:
+    """Encodes and decodes for one activity.
+
+    An object that is handed to a task can be reached from several strands. It is *shared*: saved as a part of its own,
+    under a negative number, as is everything that it holds.
+    """
+
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
+        self._program = activity.engine.program
+        self._secrets = activity.engine.secrets
+        self._tasks: dict[int, Task] = {}
+        self._shared: dict[int, Any] = {}
+        self._shared_numbers: dict[int, int] = {}
+        self._saved: dict[int, str | None] = {}
+        self._newly_shared: list[int] = []
+        self._unfilled: list[tuple[Any, list[Any], list[Any]]] = []
+
+    def task(self, number: int) -> Task:
+        return self._tasks.get(number) or self._tasks.setdefault(number, Task(number))
+
+    # Encoding.
+
+    def encode(self, value: Any) -> list[Any]:
+        private: Private = ({}, [])
+        root = self._value(value, private)
+        return [root, [self._record(found, private) for found in private[1]]]  # the list grows as it is walked
+
+    def share(self, value: Any) -> None:
+        """Make shared all the objects that can be reached from a value."""
+        self._value(value, None)
+        while self._newly_shared:
+            self._record(self._shared[self._newly_shared.pop()], None)
+
+    def changed_parts(self) -> dict[int, str | None]:
+        """Call this before encoding any strand: it may find more objects that have become shared."""
+        parts: dict[int, str | None] = {}
+        self._newly_shared = list(self._shared)
+        while self._newly_shared:
+            number = self._newly_shared.pop()
+            text = cast("Step", self._activity).strands.fit(self._record(self._shared[number], None))
+            if text != self._saved.get(number):
+                parts[number] = text
+        return parts
+
+    def mark_saved(self, parts: dict[int, str | None]) -> None:
+        self._saved.update((number, text) for number, text in parts.items() if number < 0)
+
+    def _value(self, value: Any, private: Private | None) -> Any:
+        cls = type(value)
+        if cls in scalars.PLAIN:
+            return value
+        if cls is str:
+            return scalars.encode_text(value, self._secrets)
+        if cls is tuple:
+            return ["tuple", self._values(value, private)]
+        if cls is Task:
+            return ["task", value.number]
+        if isinstance(value, Row):
+            return ["row", value.entity.name, value.id]
+        if encoder := scalars.ENCODERS.get(cls):
+            return encoder(value)
+        if isinstance(value, Enum):
+            return ["enum", self._class_name(cls), "".join(value)]
+        if cls is FunctionType:
+            return ["function", self._function_name(value)]
+        if cls is MethodType:
+            return ["method", self._value(value.__self__, private), value.__name__]
+        if isinstance(value, type):
+            return ["class", self._class_name(value)]
+        return self._reference(value, private)
+
+    def _values(self, values: Any, private: Private | None) -> list[Any]:
+        return [self._value(value, private) for value in values]
+
+    def _reference(self, value: Any, private: Private | None) -> list[Any]:
+        number = self._shared_numbers.get(id(value))
+        if number is None and private is None:
+            run = cast("Step", self._activity).run
+            run.last_part += 1
+            run.litter = True
+            number = self._shared_numbers[id(value)] = -run.last_part
+            self._shared[number] = value
+            self._newly_shared.append(number)
+        elif number is None and private is not None:
+            number = private[0].setdefault(id(value), len(private[1]))
+            if number == len(private[1]):
+                private[1].append(value)
+        return ["object", number]
+
+    def _record(self, value: Any, private: Private | None) -> list[Any]:
+        cls = type(value)
+        if cls is list:
+            return ["list", self._values(value, private)]
+        if cls is dict:
+            return ["dictionary", self._values(value, private), self._values(value.values(), private)]
+        if cls is HashSet:
+            return ["set", self._values(value, private)]
+        if cls is bytearray:
+            return ["bytes", scalars.encode_bytes(value, self._secrets)]
+        if cls is partial:
+            return ["closure", self._value(value.func, private), self._values(value.args, private)]
+        if cls is Saga:
+            return ["saga", self._values(value.undos, private), value.completed]
+        name = self._class_name(cls)
+        if isinstance(value, OsyException):
+            keep_trace(value)
+        state = {slot: getattr(value, slot) for slot in _slots(cls) if hasattr(value, slot)}
+        state |= getattr(value, "__dict__", {})
+        return ["instance", name, {member: self._value(held, private) for member, held in state.items()}]
+
+    def _class_name(self, cls: type) -> str:
+        if cls in _OUR_NAMES:
+            return _OUR_NAMES[cls]
+        if issubclass(cls, Row):
+            return f"entity {cls.entity.name}"
+        if self._program.types.get(cls.__qualname__) is cls:
+            return cls.__qualname__
+        if declare.find_class(cls.__name__) is cls:
+            return f"library {cls.__name__}"
+        raise InvalidOperationException(f"A value of type '{name_of(cls)}' cannot be kept across a wait.")
+
+    def _function_name(self, function: FunctionType) -> str:
+        if self._program.closures.get(function.__qualname__) is not function:
+            raise InvalidOperationException(f"The function '{function.__name__}' cannot be kept across a wait.")
+        return function.__qualname__
+
+    # Decoding.
+
+    def decode(self, saved: list[Any]) -> Any:
+        root, records = saved
+        objects = [self._shell(record) for record in records]
+        unfilled = self._unfilled = [(shell, record, objects) for shell, record in zip(objects, records, strict=True)]
+        value = self._restore(root, objects)
+        hashed = []
+        for shell, record, neighbours in unfilled:  # it grows as shared objects are met
+            if record[0] in ("dictionary", "set"):
+                hashed.append((shell, [self._restore_all(column, neighbours) for column in record[1:]]))
+            else:
+                self._fill(shell, record, neighbours)
+        for shell, (keys, *values) in hashed:  # last, since a key's hash may depend on its members
+            shell.update(zip(keys, values[0], strict=True) if values else dict.fromkeys(keys))
+        return value
+
+    def _shell(self, record: list[Any]) -> Any:
+        if record[0] != "instance":
+            return _SHELLS[record[0]]()
+        cls = self._class(record[1])
+        return cls.__new__(cls)
+
+    def _fill(self, shell: Any, record: list[Any], objects: list[Any]) -> None:
+        match record:
+            case ["list", values]:
+                shell += self._restore_all(values, objects)
+            case ["bytes", content]:
+                shell += scalars.decode_bytes(content, self._secrets)
+            case ["closure", function, captures]:
+                shell.__setstate__(
+                    (self._restore(function, objects), tuple(self._restore_all(captures, objects)), {}, None)
+                )
+            case ["saga", undos, completed]:
+                shell.undos, shell.completed = self._restore_all(undos, objects), completed
+            case ["instance", _, state]:
+                for member, saved in state.items():
+                    setattr(shell, member, self._restore(saved, objects))
+
+    def _restore_all(self, saved: list[Any], objects: list[Any]) -> list[Any]:
+        return [self._restore(each, objects) if type(each) is list else each for each in saved]
+
+    def _restore(self, saved: Any, objects: list[Any]) -> Any:
+        if type(saved) is not list:
+            return saved
+        match saved:
+            case ["tuple", values]:
+                return tuple(self._restore_all(values, objects))
+            case ["row", entity, row_id]:
+                return self._activity.unit.reference(self._program.schema.entities[entity], row_id)
+            case ["object", number]:
+                return objects[number] if number >= 0 else self._load_shared(number)
+            case ["task", number]:
+                return self.task(number)
+            case ["enum", name, member]:
+                cls = self._class(name)
+                return cls.members.get(member) or cls.at(int(member))
+            case ["function", name]:
+                return self._program.closures[name]
+            case ["method", owner, name]:
+                return getattr(self._restore(owner, objects), name)
+            case ["class", name]:
+                return self._class(name)
+            case ["secret" | "utf8", *_]:
+                return scalars.decode_text(saved, self._secrets)
+        return scalars.DECODERS[saved[0]](*saved[1:])
+
+    def _load_shared(self, number: int) -> Any:
+        if number not in self._shared:
+            step = cast("Step", self._activity)
+            text = self._saved[number] = step.draft.part(step.key, number)
+            record = msgspec.json.decode(text or "")
+            shell = self._shared[number] = self._shell(record)
+            self._shared_numbers[id(shell)] = number
+            self._unfilled.append((shell, record, []))
+        return self._shared[number]
+
+    def _class(self, name: str) -> Any:
+        kind, _, rest = name.partition(" ")
+        if kind == "library" and rest:
+            return declare.find_class(rest)
+        if kind == "entity" and rest:
+            return self._program.schema.entities[rest].row_class
+        return _OURS.get(name) or self._program.types[name]

@@ -1,0 +1,78 @@
+"""The engine's way to the store: reads at once, and commits in batches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from osyflow.engine.scheduler import Latch, Scheduler
+from osyflow.engine.signals import Outage
+from osyflow.store.errors import StoreError
+from osyflow.store.protocol import Overlay, Row, Statement, Store
+from osyflow.store.writes import Member, Verdict
+
+
+class _Batch(Latch):
+    __slots__ = ("error", "members", "urgent", "verdicts")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.members: list[Member] = []
+        self.urgent: list[Member] = []
+        self.verdicts: list[Verdict] = []
+        self.error: Exception | None = None
+
+
+class Database:
+    """A store whose failures arrive as `Outage`, which Osy# code cannot catch."""
+
+    def __init__(self, store: Store, scheduler: Scheduler) -> None:
+        self.store = store
+        self.dialect = store.dialect
+        self.overlay = store.overlay
+        self._scheduler = scheduler
+        self._batch = _Batch()
+
+    def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
+        try:
+            return self.store.read(sql, parameters, overlay)
+        except StoreError as error:
+            raise Outage(error) from error
+
+    def read_many(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        """From one snapshot."""
+        try:
+            return self.store.read_many(statements)
+        except StoreError as error:
+            raise Outage(error) from error
+
+    def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        try:
+            return self.store.transact(statements)
+        except StoreError as error:
+            raise Outage(error) from error
+
+    def commit(self, member: Member, *, urgent: bool = False) -> Verdict:
+        """Wait until the writes have landed or failed. An `urgent` member goes first, and so wins its races."""
+        batch = self._batch
+        # Urgent members are numbered from the end, since their count is not known yet.
+        place = -len(batch.urgent) - 1 if urgent else len(batch.members)
+        (batch.urgent if urgent else batch.members).append(member)
+        self._scheduler.wait(batch)
+        if isinstance(batch.error, StoreError):
+            raise Outage(batch.error)
+        if batch.error is not None:
+            raise Outage(StoreError(f"the commit failed: {batch.error!r}")) from batch.error
+        return batch.verdicts[place]
+
+    def commit_batch(self) -> None:
+        """Commit all that is waiting in one transaction. It never waits for more."""
+        batch = self._batch
+        if not batch.waiters:
+            return
+        self._batch = _Batch()
+        try:
+            verdicts = self.store.commit(batch.urgent + batch.members)
+            urgent = len(batch.urgent)
+            batch.verdicts = verdicts[urgent:] + verdicts[:urgent][::-1]
+        except Exception as error:
+            batch.error = error
+        self._scheduler.open(batch)

@@ -1,0 +1,132 @@
+"""Checkpoints that are queued but not yet durable, and the database as it will be once they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from osyflow.engine.changes import Change, writes_of
+from osyflow.engine.records import TIMED, Job, JobKey, Run, RunKey, job_from_row, run_from_row
+from osyflow.store import engine_tables as tables
+
+if TYPE_CHECKING:
+    from osyflow.engine.engine import Engine
+
+MAX_QUEUED = 200
+"""Bounds a transaction, and how much work a caller's reply can be merged with."""
+
+
+def _is_mail(job: Job) -> bool:
+    return job.attempts == 0 and job.kind != "wake" and job.kind not in TIMED
+
+
+class Draft:
+    """A draft is used up by `land`: what it has cached is good only until other work has had a turn."""
+
+    __slots__ = ("_created", "_engine", "_jobs", "_mail", "_parts", "_runs", "_unstored", "queue", "rows", "tables")
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.queue: list[Change] = []
+        self.rows: dict[tuple[str, str], Sequence[Any]] = {}
+        self.tables: set[str] = set()
+        self._created: set[str] = set()
+        self._runs: dict[RunKey, Run | None] = {}
+        self._unstored: set[RunKey] = set()
+        self._jobs: dict[JobKey, Job | None] = {}
+        self._mail: dict[RunKey, dict[JobKey, Job]] = {}
+        self._parts: dict[RunKey, dict[int, str | None]] = {}
+
+    def stage(self, change: Change) -> None:
+        self.queue.append(change)
+        if change.rows is not None:
+            for row in change.rows.rows:
+                table = row.entity.table
+                self.rows[table, row.id] = row.new
+                self.tables.add(table)
+                if row.kind == "created":
+                    self._created.add(row.id)
+        if change.key is not None:
+            self._runs[change.key] = change.after
+            if change.parts:
+                self._parts.setdefault(change.key, {}).update(change.parts)
+        for key, (_, job) in change.jobs.items():
+            self._jobs[key] = job
+            if job is not None and _is_mail(job):
+                self._mail.setdefault(key[:2], {})[key] = job
+            elif mail := self._mail.get(key[:2]):
+                mail.pop(key, None)
+
+    def run(self, key: RunKey) -> Run | None:
+        """The run, for a step that is about to change it."""
+        if key not in self._runs:
+            run, has_mail = self._read_run(key)
+            self._runs[key] = run
+            if run is None:
+                self._unstored.add(key)
+            if has_mail:
+                stored = {job.key: job for job in self.ordered_jobs(key, -1) if job.key not in self._jobs}
+                self._mail[key] = stored | self._mail.get(key, {})
+        return self._runs[key]
+
+    def peek_run(self, key: RunKey) -> Run | None:
+        """The run, which somebody else may be changing."""
+        return self._runs[key] if key in self._runs else self._read_run(key)[0]
+
+    def forget_run(self, key: RunKey) -> None:
+        del self._runs[key]
+        self._unstored.discard(key)
+
+    def _read_run(self, key: RunKey) -> tuple[Run | None, bool]:
+        if key[0] in self._created:
+            return None, False
+        [row] = self._engine.database.read(tables.RUN_GET_WITH_MAIL, key)
+        return None if row[1] is None else run_from_row(row[1:]), bool(row[0])
+
+    def mail(self, key: RunKey) -> dict[JobKey, Job]:
+        """The messages to a loaded run that must be taken in order, oldest first."""
+        return self._mail.get(key) or {}
+
+    def ordered_jobs(self, key: RunKey, now: int) -> list[Job]:
+        """The run's stored messages, and its clocks and retries that are due."""
+        # More than can be queued, so that the draft lands, and this is read again, before the list runs out.
+        rows = self._engine.database.read(tables.JOB_LIST_ORDERED_OF_RUN, (*key, now, 2 * MAX_QUEUED))
+        return [job_from_row(row) for row in rows]
+
+    def job(self, key: JobKey, believed: Job | None = None) -> Job | None:
+        """The job as it stands. `believed` saves reading it."""
+        if key in self._jobs or believed is not None:
+            return self._jobs.get(key, believed)
+        return next(map(job_from_row, self._engine.database.read(tables.JOB_GET, key)), None)
+
+    def part(self, key: RunKey, number: int) -> str | None:
+        queued = self._parts.get(key, {})
+        if number in queued or key in self._unstored:
+            return queued.get(number)
+        return next((row[0] for row in self._engine.database.read(tables.PART_GET, (*key, number))), None)
+
+    def parts(self, key: RunKey) -> dict[int, str]:
+        stored = [] if key in self._unstored else self._engine.database.read(tables.PART_LIST, key)
+        return {number: text for number, text in (dict(stored) | self._parts.get(key, {})).items() if text is not None}
+
+    def has_used(self, key: RunKey, used: str) -> bool:
+        if any(change.key == key and used in change.used_keys for change in self.queue):
+            return True
+        return bool(self._engine.database.read(tables.KEY_GET, (*key, used)))
+
+    def land(self, urgent: bool) -> None:
+        """Commit the queue, or as much of it as comes before a change that fails."""
+        self._land(self.queue, urgent)
+
+    def _land(self, changes: list[Change], urgent: bool) -> bool:
+        engine = self._engine
+        writes = writes_of(changes, engine.program.workflows, engine.world.now())
+        failure = engine.database.commit(writes, urgent=urgent) if writes else None
+        if failure is None:
+            engine.announce(changes, writes)
+            return True
+        if len(changes) == 1:
+            changes[0].failure = failure
+            return False
+        half = len(changes) // 2
+        return self._land(changes[:half], urgent) and self._land(changes[half:], urgent)

@@ -1,0 +1,169 @@
+"""One worker: a program, a store, and the loop that runs them."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from osyflow import query
+from osyflow.engine import background, sagas, stepping
+from osyflow.engine.changes import Change
+from osyflow.engine.database import Database
+from osyflow.engine.dispatcher import Dispatcher
+from osyflow.engine.endings import Endings
+from osyflow.engine.leases import Leases
+from osyflow.engine.outside import Extern, Outside
+from osyflow.engine.reactions import plan_reactions
+from osyflow.engine.records import ENDED
+from osyflow.engine.scheduler import Latch, Scheduler
+from osyflow.engine.secrets import Secrets
+from osyflow.engine.settings import Settings
+from osyflow.engine.signals import Outage
+from osyflow.engine.turns import Turns
+from osyflow.engine.world import World
+from osyflow.model.program import Program
+from osyflow.store import engine_tables as tables
+from osyflow.store.protocol import Store
+from osyflow.store.writes import Insert, Update, Write
+
+logger = logging.getLogger("osyflow")
+
+RECURSION_LIMIT = 20_000
+"""Python frames. Osy# allows 1,000 calls, and a call through a lambda and the library takes several."""
+LONGEST_BACKOFF = 5.0
+_DUE_AT = tables.JOB.positions["due_at"]
+_HOLDER = tables.JOB.positions["holder"]
+
+
+class Engine:
+    """Only `scheduler.post` may be called from another thread than the one that calls `run_once`."""
+
+    run_step = staticmethod(stepping.run_step)
+
+    def __init__(
+        self,
+        program: Program,
+        store: Store,
+        world: World,
+        settings: Settings,
+        *,
+        link_secret: str,
+        externs: Mapping[str, Extern] | None = None,
+        catalog: query.Catalog | None = None,
+    ) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+        self.program = program
+        self.world = world
+        self.settings = settings
+        self.link_secret = link_secret
+        self.resumables = program.resumables | {sagas.UNDO.name: sagas.UNDO}
+        self.reactions = plan_reactions(program)
+        self.catalog = catalog or query.Catalog(program.schema, store)
+        self.scheduler = Scheduler(world.monotonic)
+        self.database = Database(store, self.scheduler)
+        self.secrets = Secrets(program.secrets, world.secret)
+        self.outside = Outside(self, externs or {})
+        self.leases = Leases(self)
+        self.dispatcher = Dispatcher(self)
+        self.endings = Endings(self)
+        self.runs = Turns(self.scheduler)
+        """The runs that a flight of this process is on."""
+        self.contests = Turns(self.scheduler)
+        self.errands = 0
+        self.dispatching = False
+        self.closing = False
+        """No new background work is begun."""
+        self.abandoning = False
+        """Long computations are cut short too."""
+        self.stubs: dict[str, Callable[..., Any]] | None = None
+        """In a test, they take the place of all outside calls, and no wait is bounded."""
+        self.observer: Callable[[Sequence[Change]], None] | None = None
+        """Told of every change that lands."""
+        self.scheduler.spawn(partial(self._serve, self.leases.run_once, Latch))
+
+    def start_dispatcher(self) -> None:
+        if not self.dispatching:
+            self.dispatching = True
+            self.scheduler.spawn(partial(self._serve, self._install_schedules, Latch))
+            self.scheduler.spawn(partial(self._serve, self._dispatch, lambda: self.dispatcher.nudge))
+
+    def stop_dispatcher(self) -> None:
+        self.dispatching = False
+
+    def _dispatch(self) -> float | None:
+        return self.dispatcher.run_once() if self.dispatching else None
+
+    def _install_schedules(self) -> None:
+        self.leases.release_unattended()
+        background.install_schedules(self)
+
+    def _serve(self, run_once: Callable[[], float | None], nudge: Callable[[], Latch]) -> None:
+        """Run a background service, which gives the seconds until its next turn, or None when it is done."""
+        backoff = 0.0
+        while True:
+            try:
+                pause, backoff = run_once(), 0.0
+            except Outage as outage:
+                if not backoff:
+                    logger.warning("waiting for the database: %s", outage)
+                pause = backoff = min(2 * backoff + 0.05, LONGEST_BACKOFF)
+            if pause is None:
+                return
+            if pause > 0:
+                self.scheduler.wait(Latch() if backoff else nudge(), self.scheduler.monotonic() + pause)
+            else:
+                self.scheduler.yield_turn()
+
+    def deadline(self, began: float, patience: float | None = None) -> float | None:
+        """When a wait that began then is given up."""
+        if self.stubs is not None:
+            return None
+        return began + (self.settings.wait_seconds if patience is None else patience)
+
+    def announce(self, changes: Sequence[Change], writes: Sequence[Write]) -> None:
+        """These changes have landed."""
+        for change in changes:
+            change.landed = True
+            if change.trigger is not None:
+                change.trigger.landed = True
+            if change.unit is not None and change.rows is not None:
+                change.unit.accept(change.rows)
+            if self.endings.awaited and change.key and change.after and change.after.status in ENDED:
+                self.endings.tell(change.key, change.after)
+        for write in writes:
+            if write.table is tables.JOB:
+                if isinstance(write, Insert):
+                    self._expect(write.row[_DUE_AT], write.row[_HOLDER])
+                elif isinstance(write, Update):
+                    self._expect(write.values["due_at"], write.values["holder"])
+        if self.observer is not None:
+            self.observer(changes)
+
+    def _expect(self, due_at: int | None, holder: str | None) -> None:
+        if due_at is not None and holder is None:
+            if self.dispatching:
+                self.dispatcher.expect(due_at)
+            else:
+                self.database.store.announce()
+
+    def run_once(self) -> None:
+        """Run all that is ready, and commit what it wrote."""
+        self.scheduler.run_ready()
+        self.database.commit_batch()
+
+    def sound_alarm(self) -> None:
+        """From any thread: make running code call `tick`."""
+        self.program.namespace["alarm"] = True
+
+    def close(self) -> None:
+        """Drop what is still running, and hand back its leases."""
+        self.scheduler.kill()
+        self.endings.close()
+        self.world.close()
+        try:
+            self.leases.resign()
+        except Outage as outage:
+            logger.warning("this worker's leases will run out by themselves, because %s", outage)

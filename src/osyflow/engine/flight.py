@@ -1,0 +1,240 @@
+"""A flight: some steps and all that they set off, merged into as few commits as possible."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from osyflow import data
+from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.draft import MAX_QUEUED, Draft
+from osyflow.engine.records import NO_WORKFLOW, TIMED, Job, RunKey
+from osyflow.engine.scheduler import Latch
+from osyflow.engine.signals import Outage, Shutdown
+from osyflow.store.writes import Conflict
+
+if TYPE_CHECKING:
+    from osyflow.engine.engine import Engine
+
+logger = logging.getLogger("osyflow")
+
+_AT_ONCE = frozenset({"event", "stop", "deleted", "resume"})
+"""With autostarts, the jobs that are done before the outermost commit or raise returns."""
+
+
+class Errand:
+    """A step that has left its flight, because it calls out or computes for long."""
+
+    __slots__ = ("awaited", "done", "error", "rested")
+
+    def __init__(self, awaited: bool) -> None:
+        self.awaited = awaited
+        self.rested = Latch()
+        """The step is durable."""
+        self.done = Latch()
+        """So is all that its caller waits for."""
+        self.error: BaseException | None = None
+
+
+class Flight:
+    """Steps run one after another on a shared `Draft`, which lands only before an outside call or a reply.
+
+    When a change fails, those before it land and the rest are done again.
+    """
+
+    __slots__ = ("_blocked", "_contested", "_held", "_sure", "_taken", "draft", "engine", "errands", "landed_rows",
+                 "patience", "redo", "setbacks", "todo", "urgent")  # fmt: skip
+
+    def __init__(self, engine: Engine, patience: float | None = None) -> None:
+        self.engine = engine
+        self.patience = patience
+        """How many seconds an awaited trigger waits for a busy run, if not the usual."""
+        self.draft = Draft(engine)
+        self.todo: deque[Trigger] = deque()
+        self.redo: list[Trigger] = []
+        self.errands: list[Errand] = []
+        self.setbacks = 0
+        self.urgent = False
+        """Its caller has lost a race, and is first in line for the row."""
+        self.landed_rows: dict[tuple[str, str], Sequence[Any]] = {}
+        """The rows of the last commit, if they are known to be current."""
+        self._held: dict[RunKey, None] = {}
+        self._blocked: dict[RunKey, list[Trigger]] = {}
+        self._contested: Conflict | None = None
+        self._sure = True
+        self._taken = 0
+
+    def triggers_from(self, change: Change, awaited: bool) -> list[Trigger]:
+        """What this flight should go on to do, of the jobs that a change sends. The dispatcher gets the others."""
+        triggers = []
+        for before, job in change.jobs.values():
+            if before is None and job is not None and job.kind not in TIMED and job.workflow != NO_WORKFLOW:
+                if job.kind in _AT_ONCE or job.kind == "rescue" or (job.kind == "start" and not job.details.deferred):
+                    triggers.append(Trigger(job, awaited))
+                elif self.engine.dispatching:
+                    triggers.append(Trigger(job))
+        return triggers
+
+    def drain(self, rested: Latch | None = None) -> None:
+        """Do all that there is to do, and return when it is durable. Errands may still be out."""
+        try:
+            while True:
+                while self.todo or self.redo:
+                    self.todo.extendleft(reversed(self.redo))
+                    self.redo.clear()
+                    self.perform(self.todo.popleft())
+                    if len(self.draft.queue) >= MAX_QUEUED:
+                        self.flush()
+                self.flush()
+                if not self.redo:
+                    self._release()
+                    if rested is not None:
+                        self.engine.scheduler.open(rested)
+                    if not self._unblock():
+                        return
+        except BaseException:
+            self.engine.leases.tidy_soon()
+            raise
+        finally:
+            self._release()
+
+    def perform(self, trigger: Trigger) -> None:
+        """Run one step, unless its job is gone, its run is busy, or older mail has to go first."""
+        job = trigger.job
+        key = job.run
+        if not (trigger.awaited or trigger.claimed):
+            self._taken += 1
+            if self._taken > MAX_QUEUED or self.engine.closing:
+                return
+        if (trigger.follows is not None and trigger.follows.failure is not None) or not self._acquire(key, trigger):
+            return
+        if not trigger.direct:
+            stored = self.draft.job(job.key, job if self._sure else None)
+            if stored is None or stored.attempts != job.attempts:
+                return
+        if (mail := self.draft.mail(key)) and (first := _ahead_of(trigger, mail.values(), job.key in mail)):
+            self.todo.extendleft((trigger, Trigger(first, trigger.awaited, claimed=True)))
+            return
+        self.engine.run_step(self, trigger)
+
+    def _acquire(self, key: RunKey, trigger: Trigger) -> bool:
+        if key not in self._blocked and (key in self._held or self.engine.runs.try_take(key)):
+            self._held[key] = None
+            run = self.draft.run(key)
+            if run is None or run.holder in (None, self.engine.leases.worker):
+                return True
+            self.draft.forget_run(key)
+            del self._held[key]
+            self.engine.runs.give_back(key)
+        if trigger.awaited or trigger.claimed:
+            self._blocked.setdefault(key, []).append(trigger)
+        return False
+
+    def _unblock(self) -> bool:
+        """Wait for a busy run, while holding no other. Tells whether there is more to do."""
+        engine = self.engine
+        began = engine.scheduler.monotonic()
+        while self._blocked:
+            key = next(iter(self._blocked))
+            triggers = self._blocked.pop(key)
+            deadline = None if not any(each.awaited for each in triggers) else engine.deadline(began, self.patience)
+            if engine.leases.take_run(key, deadline):
+                self._held[key] = None
+                self.todo.extend(triggers)
+                self.draft, self._sure = Draft(engine), False
+                return True
+            for trigger in triggers:
+                trigger.postponed = True
+                if trigger.claimed:
+                    engine.leases.tidy_soon()
+        return False
+
+    def _release(self) -> None:
+        for key in self._held:
+            self.engine.runs.give_back(key)
+        self._held.clear()
+        self._end_contest()
+
+    def flush(self) -> bool:
+        """Land the draft. False means that some of it failed, and is now in `redo`."""
+        draft = self.draft
+        if not draft.queue:
+            return True
+        self.draft, self._sure, self.landed_rows = Draft(self.engine), False, {}
+        draft.land(urgent=self.urgent or self._contested is not None)
+        if draft.queue[-1].landed:
+            self.landed_rows = draft.rows
+            self._end_contest()
+            return True
+        self.setbacks += 1
+        failed = [change for change in draft.queue if not change.landed]
+        self.redo += [change.trigger for change in failed if change.trigger is not None]
+        failure, trigger = failed[0].failure, failed[0].trigger
+        if isinstance(failure, Conflict):
+            if failed[0].unit is None:
+                self._contest(failure)
+        elif trigger is not None and not trigger.careful:
+            trigger.careful = True
+        elif trigger is not None and failure is not None:  # not even its fault can be recorded
+            self.redo.remove(trigger)
+            trigger.error = data.explain(self.engine.program.schema, failure)
+            logger.error("the database refused a step of %s on %s: %s", *trigger.job.run[::-1], trigger.error)
+        return False
+
+    def _contest(self, conflict: Conflict) -> None:
+        """Queue up with the others who lost this row. The first in line commits first, so nobody starves."""
+        if conflict != self._contested:
+            self._end_contest()
+            self.engine.contests.take(conflict)
+            self._contested = conflict
+
+    def _end_contest(self) -> None:
+        if self._contested is not None:
+            self.engine.contests.give_back(self._contested)
+            self._contested = None
+
+    def hand_over(self, key: RunKey, errand: Errand) -> Flight:
+        """Let a step go on in a flight of its own. The draft must have landed."""
+        self._end_contest()
+        self.errands.append(errand)
+        own = Flight(self.engine, self.patience)
+        own._held[key] = self._held.pop(key)
+        own._sure = False
+        return own
+
+    def finish_errand(self, errand: Errand, error: BaseException | None) -> None:
+        """Do what the errand's step set off, and tell whoever waits for it."""
+        scheduler = self.engine.scheduler
+        try:
+            if error is not None:
+                self._release()
+                self.engine.leases.tidy_soon()
+                raise error
+            self.drain(errand.rested)
+            self.wait_for_errands(None)
+        except BaseException as thrown:
+            errand.error = thrown
+            if isinstance(thrown, Outage):
+                logger.warning("a step will be run again, because %s", thrown)
+            elif not isinstance(thrown, Shutdown) and not errand.awaited:
+                raise
+        finally:
+            scheduler.open(errand.rested)
+            scheduler.open(errand.done)
+
+    def wait_for_errands(self, deadline: float | None) -> None:
+        """Wait for those that the caller's reply depends on, and throw what stopped one."""
+        for errand in self.errands:
+            self.landed_rows = {}
+            if errand.awaited and self.engine.scheduler.wait(errand.done, deadline) and errand.error is not None:
+                raise errand.error
+
+
+def _ahead_of(trigger: Trigger, mail: Iterable[Job], is_mail: bool) -> Job | None:
+    """The message that must be taken before this trigger. An interrupted step always finishes first."""
+    first = next(iter(mail))
+    if first.key == trigger.job.key:
+        return None
+    return first if is_mail or trigger.direct or first.kind == "resume" or first.order < trigger.job.order else None

@@ -1,0 +1,87 @@
+"""What a commit of rows means for workflows: starts, completion checks and the end of deleted rows' runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from osyflow import data
+from osyflow.engine.changes import JobChange
+from osyflow.engine.records import NO_DETAILS, Details, JobKey, JobKind, RunKey
+from osyflow.library.errors import ValidationException
+from osyflow.model.program import Program, Workflow
+from osyflow.model.schema import Entity
+
+if TYPE_CHECKING:
+    from osyflow.engine.activity import Activity
+
+
+class Reactions(Struct):
+    """The workflows that care about one entity's rows."""
+
+    tracking: list[Workflow]
+    watching: list[tuple[str, int]]
+    """A workflow with `complete when`, and the position of the value that names its row."""
+
+
+def plan_reactions(program: Program) -> dict[Entity, Reactions]:
+    plans = {entity: Reactions([], []) for entity in program.schema.entities.values()}
+    for workflow in program.workflows.values():
+        completes = any(state.complete_when for state in workflow.states.values())
+        for entity in workflow.entity.family():
+            plans[entity].tracking.append(workflow)
+            if completes:
+                plans[entity].watching.append((workflow.name, 0))
+        for child, reference in workflow.watches:
+            for entity in child.family():
+                plans[entity].watching.append((workflow.name, reference.position))
+    return plans
+
+
+def jobs_with_reactions(activity: Activity, changes: data.Changes) -> dict[JobKey, JobChange]:
+    """The activity's jobs, and those that its changes call for."""
+    found: dict[tuple[JobKind, RunKey], Details] = {}
+    plans = activity.engine.reactions
+    for change in changes.rows:
+        plan = plans[change.entity]
+        for workflow in plan.tracking:
+            key = (change.id, workflow.name)
+            if change.kind == "deleted":
+                _refuse_while_owing(activity, change, key)
+                found["deleted", key] = NO_DETAILS
+            elif key != activity.key and _autostarts(activity, workflow, change, key):
+                found["start", key] = Details(creator=activity.key) if change.kind == "created" else NO_DETAILS
+        for name, position in plan.watching:
+            if position == 0 and (change.kind != "updated" or (change.id, name) == activity.key):
+                continue
+            for values in (change.old, change.new):
+                if values and values[position] is not None:
+                    found["check", (values[position], name)] = NO_DETAILS
+    jobs = activity.jobs
+    if not found:
+        return jobs
+    explicit = {job.run for _, job in jobs.values() if job is not None and job.details.explicit} if jobs else ()
+    added: dict[JobKey, JobChange] = {}
+    for (kind, key), details in found.items():
+        job = activity.new_job(kind, key, Details(explicit=True) if kind == "start" and key in explicit else details)
+        added[job.key] = (None, job)
+    return added | jobs
+
+
+def _autostarts(activity: Activity, workflow: Workflow, change: data.Change, key: RunKey) -> bool:
+    if isinstance(workflow.autostart, bool):
+        return workflow.autostart and change.kind == "created"
+    if change.kind != "created" and activity.peek_run(key) is not None:
+        return False
+    with activity.as_system():
+        return bool(workflow.autostart(change.row))
+
+
+def _refuse_while_owing(activity: Activity, change: data.Change, key: RunKey) -> None:
+    run = activity.peek_run(key)
+    if run is not None and run.undos_owed > 0:
+        raise ValidationException(
+            f"{change.row!r} cannot be deleted while its run of {key[1]} has saga steps to undo."
+            " Stop the run, and let the undos finish first."
+        )

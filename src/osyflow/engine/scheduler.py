@@ -1,0 +1,163 @@
+"""Fibers: straight-line code that can wait without holding a thread."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import logging
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from greenlet import GreenletExit, getcurrent, greenlet
+
+logger = logging.getLogger("osyflow")
+Work = Callable[[], Any]
+SPARE_FIBERS = 256
+
+
+class Latch:
+    """Something that happens once, and that fibers can wait for."""
+
+    __slots__ = ("is_open", "waiters")
+
+    def __init__(self) -> None:
+        self.is_open = False
+        self.waiters: list[greenlet] = []
+
+
+class Scheduler:
+    """Runs fibers in turn on whichever thread calls `run_ready`. Only `post` may be called from another."""
+
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self.monotonic = monotonic
+        self.turn_began = 0.0
+        """When the running fiber last got the thread."""
+        self._hub = getcurrent()
+        self._ready: deque[greenlet | Work] = deque()
+        self._yielded: list[greenlet] = []
+        self._posted: SimpleQueue[Work] = SimpleQueue()
+        self._timers: list[tuple[float, int, list[Work]]] = []
+        self._order = itertools.count()
+        self._spare: list[greenlet] = []
+        self._busy: dict[greenlet, None] = {}
+        self._killed = False
+
+    def post(self, work: Work) -> None:
+        """From any thread: call `work`, which must not wait, on the scheduler's."""
+        self._posted.put(work)
+
+    def spawn(self, work: Work) -> None:
+        self._ready.append(work)
+
+    def spawn_first(self, work: Work) -> None:
+        self._ready.appendleft(work)
+
+    def open(self, latch: Latch, *, first: bool = False) -> None:
+        latch.is_open = True
+        (self._ready.extendleft if first else self._ready.extend)(latch.waiters)
+        latch.waiters.clear()
+
+    def wait(self, latch: Latch, deadline: float | None = None) -> bool:
+        """Wait until the latch opens, or until `monotonic()` reaches the deadline. Tells whether it is open."""
+        if latch.is_open or (deadline is not None and deadline <= self.monotonic()):
+            return latch.is_open
+        fiber = getcurrent()
+        latch.waiters.append(fiber)
+        if deadline is None:
+            self._pause()
+            return True
+
+        def give_up() -> None:
+            if not latch.is_open:
+                latch.waiters.remove(fiber)
+                self._ready.append(fiber)
+
+        timer: list[Work] = [give_up]
+        heapq.heappush(self._timers, (deadline, next(self._order), timer))
+        self._pause()
+        timer.clear()
+        return latch.is_open
+
+    def sleep(self, seconds: float) -> None:
+        self.wait(Latch(), self.monotonic() + seconds)
+
+    def yield_turn(self) -> None:
+        """Go on in the next round, after new work has had its turn and its commit."""
+        self._yielded.append(getcurrent())
+        self._pause()
+
+    def _pause(self) -> None:
+        if self._killed:
+            raise GreenletExit
+        self._hub.switch()
+
+    @property
+    def has_ready(self) -> bool:
+        return bool(self._ready or self._yielded) or not self._posted.empty()
+
+    @property
+    def next_deadline(self) -> float | None:
+        timers = self._timers
+        while timers and not timers[0][2]:
+            heapq.heappop(timers)
+        return timers[0][0] if timers else None
+
+    def run_ready(self) -> None:
+        """One round: the fibers that are ready, then what was posted or has come due."""
+        self._hub = getcurrent()
+        yielded, self._yielded = self._yielded, []
+        self._run_queue()
+        for _ in range(self._posted.qsize()):
+            self._posted.get()()
+        now = self.monotonic()
+        while self._timers and self._timers[0][0] <= now:
+            for give_up in heapq.heappop(self._timers)[2]:
+                give_up()
+        self._ready.extend(yielded)
+        self._run_queue()
+
+    def _run_queue(self) -> None:
+        ready, spare, monotonic = self._ready, self._spare, self.monotonic
+        while ready:
+            item = ready.popleft()
+            self.turn_began = monotonic()
+            if isinstance(item, greenlet):
+                item.switch()
+            else:
+                fiber = spare.pop() if spare else greenlet(self._serve)
+                self._busy[fiber] = None
+                fiber.switch(item)
+
+    def _serve(self, work: Work) -> None:
+        """A fiber's life. It is kept for more work, because starting a greenlet costs more than a small step does."""
+        fiber = getcurrent()
+        while True:
+            try:
+                work()
+            except Exception:
+                logger.exception("internal error in the engine")
+            del self._busy[fiber], work
+            if len(self._spare) >= SPARE_FIBERS:
+                return
+            self._spare.append(fiber)
+            work = self._hub.switch()
+
+    def idle(self) -> None:
+        """Block the thread until something is posted or comes due."""
+        if self.has_ready:
+            return
+        deadline = self.next_deadline
+        with suppress(Empty):
+            self._posted.get(timeout=None if deadline is None else max(0.0, deadline - self.monotonic()))()
+
+    def kill(self) -> None:
+        """End every fiber where it stands, as a crash would. None of them waits, and so none commits, again."""
+        self._killed = True
+        self._ready.clear()
+        for fiber in [*self._busy, *self._spare]:
+            fiber.throw()
+        self._busy.clear()
+        self._spare.clear()

@@ -1,0 +1,276 @@
+"""A step: one run, from a trigger to rest, in stretches that each end at a checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from osyflow import data
+from osyflow.engine import moves, tasks
+from osyflow.engine.activity import Activity
+from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.draft import MAX_QUEUED, Draft
+from osyflow.engine.flight import Errand, Flight
+from osyflow.engine.reactions import jobs_with_reactions
+from osyflow.engine.records import ENDED, Details, Entry, JobKind, Run, RunKey
+from osyflow.engine.scheduler import Latch
+from osyflow.engine.signals import Rerun
+from osyflow.engine.strands import BODIES, Pending, Strand, Strands
+from osyflow.engine.world import to_datetime
+from osyflow.library.errors import OsyException
+from osyflow.store.writes import Conflict
+
+if TYPE_CHECKING:
+    from osyflow.model.program import State
+
+
+class Step(Activity):
+    """Holds the stretch in progress. `run` is its working copy of `base`, the run as of the last checkpoint."""
+
+    key: RunKey
+    item: Any = None
+    actor: str | None = None
+    strand: Strand | None = None
+    """The strand that is running, unless it is a body that cannot checkpoint."""
+    errand: Errand | None = None
+    heard_by = ""
+    """The slot or arm that has taken this step's event."""
+
+    def __init__(self, flight: Flight, trigger: Trigger, returned: Latch) -> None:
+        super().__init__(flight.engine, data.SYSTEM)
+        self.flight = flight
+        self.returned = returned
+        """Opened when the flight that started this step may go on."""
+        self.key = trigger.job.run
+        self.workflow = self.engine.program.workflows[self.key[1]]
+        self.base = flight.draft.run(self.key)
+        self.outbox: list[Trigger] = []
+        """What its checkpoints have sent, to be taken up once it rests."""
+        self._begin_stretch(trigger)
+        self._forget_progress()
+
+    def _begin_stretch(self, trigger: Trigger) -> None:
+        self.trigger = trigger
+        if trigger.began_at is None:
+            trigger.began_at = self.engine.world.now()
+        self.began_at = trigger.began_at
+        self.calls = 0
+        self.computed = 0.0
+        self.ran: list[Strand] = []
+        self._unused_responses = trigger.responses.copy()
+        self._forget_changes()
+
+    def _forget_changes(self) -> None:
+        self.run = copy(self.base) if self.base else Run(started_at=self.began_at)
+        self.jobs = {}
+        self.entries: list[Entry] = []
+        self.used_keys: list[str] = []
+        self.trail: list[str] = []
+
+    def _forget_progress(self) -> None:
+        self.strands = Strands(self)
+        self.pending: Pending | None = None
+
+    def roll_back(self) -> None:
+        """Go back to the last checkpoint."""
+        self.unit.discard()
+        self.unit.expire()
+        self._forget_changes()
+        self._forget_progress()
+
+    @property
+    def state(self) -> State:
+        return self.workflow.states[self.run.state or self.workflow.initial]
+
+    @property
+    def draft(self) -> Draft:
+        return self.flight.draft
+
+    def enter_strand(self, strand: Strand) -> None:
+        self.strand, self.actor = strand, strand.actor
+        self.ran.append(strand)
+
+    def failed_bodies(self) -> list[Strand]:
+        """The bodies that were already under way at the last checkpoint, and have run since."""
+        last_part = self.base.last_part if self.base else 0
+        return [strand for strand in self.ran if strand.number <= last_part and strand.role in BODIES]
+
+    def note(
+        self,
+        kind: str,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        slot: str | None = None,
+        message: str | None = None,
+        stack: str | None = None,
+    ) -> None:
+        """Add a line to the run's history."""
+        message = message and self.printable(message)
+        self.entries.append(Entry(kind, self.began_at, source, target, slot, self.actor, message, stack))
+
+    def drop(self, kind: JobKind, job_id: str) -> None:
+        """Remove one of this run's jobs."""
+        key = (*self.key, kind, job_id)
+        self.jobs[key] = (self.jobs[key][0] if key in self.jobs else "any", None)
+
+    # Checkpoints.
+
+    def checkpoint(self) -> None:
+        """End the stretch in the middle of a body. If it is refused, it stays as it was and the refusal is thrown."""
+        ready = tuple(strand.number for strand in self.strands.ready)
+        resume = self.new_job("resume", self.key, Details(strands=ready))
+        if self.base is not None and self.base.holder is not None:
+            resume = replace(resume, holder=self.base.holder)
+        triggers = self._queue(resume=Trigger(resume, self.trigger.awaited, claimed=True))
+        if self.strand is not None:
+            self.ran.append(self.strand)
+        self.outbox += [each for each in triggers if each.job.kind != "start" or each.job.details.deferred]
+        if starts := [each for each in triggers if each.job.kind == "start" and not each.job.details.deferred]:
+            self._start_first(starts)
+        if len(self.draft.queue) >= MAX_QUEUED:
+            self.before_call()
+
+    def rest(self) -> None:
+        """End the step."""
+        moves.open_visit(self)
+        self.rest_as_it_is()
+
+    def rest_as_it_is(self) -> None:
+        self.outbox += self._queue(resume=None)
+
+    def _queue(self, resume: Trigger | None) -> list[Trigger]:
+        trigger, job, run = self.trigger, self.trigger.job, self.run
+        rows = self.unit.prepare(self.workflow.name, self.item)
+        jobs = jobs_with_reactions(self, rows).copy()
+        if not trigger.direct and jobs.setdefault(job.key, (job, None))[1] is None:
+            jobs[job.key] = (job, None)
+            if run.faults:
+                run.faults = tuple(fault for fault in run.faults if (fault.kind, fault.job) != (job.kind, job.id))
+        change = Change(None if trigger.careful else trigger, rows, jobs)
+        if self.base is not None or run.begun or run.faults:
+            self._describe_run(change, resting=resume is None)
+        triggers = self.flight.triggers_from(change, trigger.awaited)
+        if resume is not None:
+            jobs[resume.job.key] = (None, resume.job)
+        if trigger.careful or rows.hides_violations:
+            self.land()
+        self.flight.draft.stage(change)
+        if trigger.careful:
+            self._land_carefully(change)
+        self.unit.accept(rows)
+        self.base = change.after
+        if resume is not None:
+            self.strands.mark_saved(change.parts or {})
+            self._begin_stretch(resume)
+        return triggers
+
+    def _describe_run(self, change: Change, resting: bool) -> None:
+        run, base = self.run, self.base
+        if resting and run.litter and not run.strands:
+            tasks.record_unawaited_failures(self, self.strands.peek_all())
+            change.parts, run.litter, run.undos_owed = self.strands.clear(), False, 0
+        else:
+            change.parts = self.strands.save()
+        if self.item is not None and run.state is not None and self.item in self.unit.pending:
+            held = self.item.values[self.workflow.field.position]
+            run.assigned = None if held == run.state else "".join(held)
+        if run.status not in ENDED:
+            stuck = run.faults and any(fault.exhausted and not fault.cleanup for fault in run.faults)
+            run.status = "Faulted" if stuck else "Running"
+        if resting and not run.strands:
+            run.undos_owed = 0
+        run.version = base.version if base else 0
+        run.holder = None if resting or base is None else base.holder
+        change.key, change.before, change.after = self.key, base, base
+        if run != base or self.entries or self.used_keys or change.parts:
+            change.after = replace(run, version=run.version + 1)
+            change.history, change.used_keys = self.entries, self.used_keys
+
+    def _land_carefully(self, change: Change) -> None:
+        if self.flight.flush():
+            self.trigger.landed = True
+        elif change.failure is None or isinstance(change.failure, Conflict):
+            raise Rerun
+        else:
+            raise data.explain(self.engine.program.schema, change.failure)
+
+    def _start_first(self, starts: list[Trigger]) -> None:
+        """Run the first steps of the rows that this checkpoint autostarts, before the body goes on."""
+        flight, scheduler = self.flight, self.engine.scheduler
+        setbacks, errands = flight.setbacks, len(flight.errands)
+        deadline = self.engine.deadline(scheduler.monotonic())
+        for position, start in enumerate(starts):
+            start.claimed = True
+            flight.perform(start)
+            if flight.setbacks != setbacks or (len(flight.draft.queue) >= MAX_QUEUED and not flight.flush()):
+                self.outbox += starts[position + 1 :]
+                raise Rerun
+        if len(flight.errands) > errands:
+            started = flight.errands[errands:]
+            self.before_call()
+            for errand in started:
+                scheduler.wait(errand.rested, deadline)
+        self.unit.expire()
+
+    # Waiting.
+
+    def land(self) -> None:
+        if not self.flight.flush():
+            raise Rerun
+
+    def recent(self, table: str, id: str) -> Sequence[Any] | None:
+        return self.flight.draft.rows.get((table, id))
+
+    def before_read(self, tables: frozenset[str]) -> None:
+        if not tables.isdisjoint(self.flight.draft.tables):
+            self.land()
+
+    def peek_run(self, key: RunKey) -> Run | None:
+        return self.draft.peek_run(key)
+
+    def before_call(self) -> None:
+        """Take the run's lease, make all that came before durable, and stop holding up the flight."""
+        worker, base, job = self.engine.leases.worker, self.base, self.trigger.job
+        self.engine.leases.renew_if_due()
+        leased = base
+        if base is None or base.holder != worker:
+            leased = replace(
+                base or Run(started_at=self.began_at), holder=worker, version=base.version + 1 if base else 1
+            )
+            held = {} if self.trigger.direct else {job.key: (job, replace(job, holder=worker))}
+            self.draft.stage(Change(None, None, held, self.key, base, leased))  # type: ignore[arg-type]
+        self.land()
+        self.base = leased
+        if self.errand is None:
+            self.errand = Errand(self.trigger.awaited)
+            self.engine.errands += 1
+            self.flight = self.flight.hand_over(self.key, self.errand)
+            self.engine.scheduler.open(self.returned)
+
+    def yield_turn(self) -> None:
+        self.before_call()
+        super().yield_turn()
+
+    def call_outside(self, name: str, arguments: Sequence[Any], perform: Callable[[], Any]) -> Any:
+        self.calls += 1
+        response = next((each for each in self._unused_responses if each[:2] == (name, arguments)), None)
+        if response is not None:
+            self._unused_responses.remove(response)
+        else:
+            asked = [copy(argument) if isinstance(argument, list | dict) else argument for argument in arguments]
+            try:
+                response = (name, type(arguments)(asked), super().call_outside(name, arguments, perform), None)  # type: ignore[call-arg]
+            except OsyException as error:
+                response = (name, type(arguments)(asked), None, error)  # type: ignore[call-arg]
+            self.trigger.responses.append(response)
+        if response[3] is not None:
+            raise response[3]
+        return response[2]
+
+    def durable_now(self) -> datetime:
+        return to_datetime(self.began_at)

@@ -1,0 +1,115 @@
+"""Runs a step on a fiber of its own, so that it can leave its flight when it has to wait."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from greenlet import GreenletExit
+
+from osyflow.engine import children, clocks, events, faults, moves, running, tasks
+from osyflow.engine.bodies import BodyContext
+from osyflow.engine.changes import Trigger
+from osyflow.engine.flight import Flight
+from osyflow.engine.records import Details, Job
+from osyflow.engine.scheduler import Latch
+from osyflow.engine.signals import Rerun
+from osyflow.engine.step import Step
+from osyflow.library.context import current
+from osyflow.library.errors import translate
+
+_ALONE = "alone"
+
+
+def run_step(flight: Flight, trigger: Trigger) -> None:
+    """Return once the step has rested or has become an errand."""
+    scheduler = flight.engine.scheduler
+    step = BodyContext(flight, trigger, Latch())
+    thrown: list[BaseException] = []
+
+    def perform() -> None:
+        error = None
+        try:
+            _perform(step)
+        except GreenletExit:
+            raise
+        except BaseException as caught:
+            error = caught
+        if step.errand is None:
+            thrown.extend([error] if error else ())
+            scheduler.open(step.returned, first=True)
+            return
+        try:
+            step.flight.finish_errand(step.errand, error)
+        finally:
+            step.engine.errands -= 1
+
+    scheduler.spawn_first(perform)
+    scheduler.wait(step.returned)
+    if thrown:
+        raise thrown[0]
+
+
+def _perform(step: Step) -> None:
+    current.set(cast("Any", step))
+    alone = False
+    try:
+        step.item = step.unit.find(step.workflow.entity, step.key[0])
+        if step.trigger.job.deaths and faults.is_suspect(step):
+            alone = step.engine.contests.take(_ALONE)
+        try:
+            _dispatch(step, step.trigger.job)
+            running.run_to_rest(step)
+            step.rest()
+        except Exception as error:
+            faults.fail(step, translate(error))
+    except Rerun:
+        step.flight.redo.append(step.trigger)
+    finally:
+        step.flight.todo.extend(step.outbox)
+        step.unit.close()
+        if alone:
+            step.engine.contests.give_back(_ALONE)
+
+
+def _dispatch(step: Step, job: Job) -> None:
+    details = job.details
+    step.actor = details.actor
+    if step.item is None or job.kind == "deleted":
+        _without_a_row(step, job)
+        return
+    if job.deaths:
+        faults.refuse_killer(step)
+    match job.kind:
+        case "start" | "await" | "consider":
+            condition = step.workflow.autostart
+            if job.kind != "consider" or (condition(step.item) if callable(condition) else condition):
+                if moves.admit_start(step, job):
+                    moves.start(step)
+        case "event":
+            events.deliver(step, job)
+        case "wake":
+            children.wake(step, job)
+        case "resume":
+            strands = map(step.strands.peek, details.strands)
+            step.strands.ready += [strand for strand in strands if strand is not None and strand.is_ready]
+        case "clock":
+            clocks.fire(step, job)
+        case "timer":
+            tasks.end_delay(step, job)
+        case "release" if details.waiter is not None:
+            children.release_waiter(step, details.waiter)
+        case "stop" if step.base is not None:
+            (moves.terminate if details.explicit else moves.stop)(step, details.message or "It was stopped.")
+        case "retry":
+            faults.retry_now(step)
+        case "rescue":
+            faults.rescue(step, job)
+
+
+def _without_a_row(step: Step, job: Job) -> None:
+    if job.kind == "event":
+        events.refuse_without_a_row(step, job)
+    if job.kind == "await" and job.details.waiter is not None and job.details.waiter not in step.run.waiters:
+        children.answer(step, job.details.waiter, Details(outcome="Cancelled", message=children.ROW_DELETED))
+    if step.base is not None:
+        moves.terminate(step, children.ROW_DELETED)
