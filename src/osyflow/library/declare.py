@@ -215,7 +215,7 @@ _MODULES = {
     "patterns": "Regex Match Group GroupCollection",
     "http": "Http HttpResponse",
     "assertions": "Assert",
-    "surroundings": "Log DurableClock TestClock RunInfo AuditEntry InboxItem",
+    "surroundings": "Log DurableClock TestClock AuditEntry InboxItem",
     "exceptions": "Exception SystemException ApplicationException ArgumentException ArgumentNullException "
     "ArgumentOutOfRangeException ArithmeticException DivideByZeroException OverflowException FormatException "
     "UriFormatException IndexOutOfRangeException InvalidCastException InvalidOperationException "

@@ -1,6 +1,7 @@
 """The PostgreSQL functions that members' SQL forms call. They do not depend on the database's locale."""
 
 from collections.abc import Callable
+from functools import cache
 
 from osyflow.library import casing
 
@@ -29,6 +30,11 @@ def _case_function(name: str, change: Callable[[str], str]) -> str:
     )
 
 
-def function_definitions() -> list[str]:
-    """Statements to run when a database is set up. `osy_substring` fails with SQLSTATE 22011 when out of range."""
-    return [_case_function("upper", casing.upper), _case_function("lower", casing.lower), _SUBSTRING]
+@cache
+def _definition(name: str) -> str:
+    return _SUBSTRING if name == "substring" else _case_function(name, getattr(casing, name))
+
+
+def functions_in(template: str) -> dict[str, str]:
+    """The statement that creates each function that a member's template calls, by the function's name."""
+    return {f"osy_{name}": _definition(name) for name in ("upper", "lower", "substring") if f"osy_{name}(" in template}

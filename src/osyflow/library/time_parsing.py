@@ -1,4 +1,4 @@
-"""`Parse` and `ParseExact` for dates, times and spans. A time with no offset is UTC, and one with an offset becomes UTC."""
+"""`Parse` and `ParseExact` for dates, times and spans. A time is UTC, or is converted to UTC from its offset."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta

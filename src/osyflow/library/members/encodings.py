@@ -101,9 +101,9 @@ def _random_text(alphabet: str, size: int) -> str:
     return "".join([random.choice(alphabet) for _ in range(not_negative(size, "length"))])
 
 
-def _current_user_id() -> Any:
+def _current_user_id() -> str | None:
     caller = current.get().unit.caller
-    return getattr(caller, "id", None)
+    return None if caller in ("System", "Anonymous") else caller
 
 
 SECURITY = LibraryType("Security", "static", "`RandomHex` and `RandomId` give `length` unguessable characters.")

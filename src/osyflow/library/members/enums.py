@@ -4,7 +4,6 @@ from osyflow.library.declare import enum_type
 
 DAY_OF_WEEK = enum_type("DayOfWeek", "Sunday Monday Tuesday Wednesday Thursday Friday Saturday")
 DATE_TIME_KIND = enum_type("DateTimeKind", "Unspecified Utc Local")
-RUN_STATUS = enum_type("RunStatus", "Running Faulted Succeeded Failed Cancelled")
 AUDIT_KIND = enum_type(
     "AuditKind",
     "Started Transitioned Deposited Refused Reminded Breached Retargeted Awaiting Resumed Faulted Cancelled Migrated",
@@ -23,7 +22,7 @@ TYPES = (
         "None IgnoreCase Multiline Compiled Singleline IgnorePatternWhitespace CultureInvariant",
         (0, 1, 2, 8, 16, 32, 512),
     ),
-    RUN_STATUS,
+    enum_type("RunStatus", "Running Faulted Succeeded Failed Cancelled"),
     AUDIT_KIND,
     enum_type("CorrelationOutcome", "Deposited NoSuchKey NotRunning Ambiguous"),
 )

@@ -190,6 +190,19 @@ for returns, name, parameter, form in _SHARED:
 LIST.add(f"List<T> FindAll({_MATCH})", lambda items, match: list(filter(match, items[:])))
 LIST.add("List<R> ConvertAll<R>(Func<T, R> converter)", lambda items, convert: list(map(convert, items[:])))
 
+
+@ARRAYS.member("static void Fill<T>(T[] array, T value)")
+def fill(array: list[Any], value: Any) -> None:
+    array[:] = [value] * len(array)
+
+
+@ARRAYS.member(
+    "static void Copy<T>(T[] sourceArray, int sourceIndex, T[] destinationArray, int destinationIndex, int length)"
+)
+def copy(source: list[Any], start: int, target: list[Any], at: int, count: int) -> None:
+    target[list_section(len(target), at, count)] = source[list_section(len(source), start, count)]
+
+
 ARRAY.add("int Length { get; }", len, inline="len({0})")
 ARRAY.add("T this[int index] { get; set; }", get_element, setter=set_element)
 ARRAY.add("void CopyTo(T[] array, int index)", lambda source, target, at: copy(source, 0, target, at, len(source)))
@@ -206,18 +219,6 @@ ARRAYS.add(
     "static void Copy<T>(T[] sourceArray, T[] destinationArray, int length)",
     lambda source, target, count: copy(source, 0, target, 0, count),
 )
-
-
-@ARRAYS.member("static void Fill<T>(T[] array, T value)")
-def fill(array: list[Any], value: Any) -> None:
-    array[:] = [value] * len(array)
-
-
-@ARRAYS.member(
-    "static void Copy<T>(T[] sourceArray, int sourceIndex, T[] destinationArray, int destinationIndex, int length)"
-)
-def copy(source: list[Any], start: int, target: list[Any], at: int, count: int) -> None:
-    target[list_section(len(target), at, count)] = source[list_section(len(source), start, count)]
 
 
 TYPES = (LIST, ARRAY, ARRAYS, READ_ONLY_COLLECTION, READ_ONLY_LIST, COLLECTION, LIST_INTERFACE)

@@ -20,6 +20,7 @@ MATH.constant("double Tau", math.tau)
 
 # PostgreSQL rounds a numeric's ties away from zero, and pads it to the scale asked for.
 _PLACES = "CAST(least({1}, scale({0})) AS integer)"
+_UNIT = f"CAST('1e-' || {_PLACES} AS numeric)"
 _TO_EVEN = (
     f"(CASE WHEN abs({{0}} - trunc({{0}}, {_PLACES})) * power(10.0, {_PLACES}) = 0.5"
     f" THEN round({{0}} * 0.5, {_PLACES}) * 2 ELSE round({{0}}, {_PLACES}) END)"
@@ -27,8 +28,9 @@ _TO_EVEN = (
 _BY_MODE = (
     f"(CASE {{2}} WHEN 'ToEven' THEN {_TO_EVEN} WHEN 'AwayFromZero' THEN round({{0}}, {_PLACES})"
     f" WHEN 'ToZero' THEN trunc({{0}}, {_PLACES})"
-    f" WHEN 'ToNegativeInfinity' THEN round(floor({{0}} * power(10.0, {_PLACES})) * power(0.1, {_PLACES}), {_PLACES})"
-    f" WHEN 'ToPositiveInfinity' THEN round(ceil({{0}} * power(10.0, {_PLACES})) * power(0.1, {_PLACES}), {_PLACES}) END)"
+    f" WHEN 'ToNegativeInfinity' THEN round(floor({{0}} * power(10.0, {_PLACES})) * {_UNIT}, {_PLACES})"
+    f" WHEN 'ToPositiveInfinity' THEN round(ceil({{0}} * power(10.0, {_PLACES})) * {_UNIT}, {_PLACES})"
+    " END)"
 )
 _ROUND_SQL = {
     "decimal": (

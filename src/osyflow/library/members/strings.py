@@ -208,7 +208,8 @@ def split(text: str, separators: Any, count: int | None = None, options: Enum | 
     flags = 0 if options is None else options.number
     if count is not None and not not_negative(count, "count"):
         return []
-    pieces, start = [], 0
+    pieces: list[str] = []
+    start = 0
     for found in re.finditer("|".join(re.escape(choice) for choice in choices if choice) or "(?!)", text):
         piece = text[start : found.start()]
         if not flags & 1 or (piece.strip(WHITE_SPACE) if flags & 2 else piece):

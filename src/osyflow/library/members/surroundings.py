@@ -1,7 +1,7 @@
 """Members that only ask the context: logging, clocks and a run's history."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from osyflow.library.declare import LibraryType
 from osyflow.library.errors import FormatException, OsyException
 from osyflow.library.formatting import format_value
 from osyflow.library.members.dates import shift
-from osyflow.library.members.enums import AUDIT_KIND, RUN_STATUS
+from osyflow.library.members.enums import AUDIT_KIND
 from osyflow.library.values import Object, Property, Shape, Type
 
 LOG = LibraryType("Log", "static", "`{Name}` holes are filled by position.")
@@ -89,25 +89,10 @@ for name, declared in _ENTRY_MEMBERS.items():
     ENTRY.attribute(f"{declared} {name}")
 
 
-class RunInfo(Object):
-    __slots__ = ("row", "workflow")
+def audit_entries(history: Iterable[tuple[Any, ...]]) -> list[AuditEntry]:
+    """`Flow.For(row).Audit`, from what `Context.history` gives."""
+    return [AuditEntry(*entry) for entry in history]
 
-    def __init__(self, workflow: str, row: Any) -> None:
-        self.workflow = workflow
-        self.row = row
-
-    @property
-    def m_Status(self) -> Any:
-        return RUN_STATUS.python.members.get(current.get().status(self.workflow, self.row))
-
-    @property
-    def m_Audit(self) -> list[AuditEntry]:
-        return [AuditEntry(*entry) for entry in current.get().history(self.workflow, self.row)]
-
-
-RUN = LibraryType("RunInfo", "class", "What `Flow.For(row)` gives.", python=RunInfo)
-RUN.add("RunStatus? Status { get; }", lambda run: run.m_Status, effects=("impure",))
-RUN.add("List<AuditEntry> Audit { get; }", lambda run: run.m_Audit, effects=("impure",))
 
 _INBOX_MEMBERS = ("T Item", "string Workflow", "string State", "string Slot", "DateTime OpenedAt", "DateTime? DueAt")
 
@@ -130,4 +115,4 @@ INBOX_ITEM = LibraryType("InboxItem", "class", "What `Workflow.Inbox<T>()` lists
 for member in _INBOX_MEMBERS:
     INBOX_ITEM.attribute(member)
 
-TYPES = (LOG, DURABLE_CLOCK, TEST_CLOCK, RUN, ENTRY, INBOX_ITEM)
+TYPES = (LOG, DURABLE_CLOCK, TEST_CLOCK, ENTRY, INBOX_ITEM)
