@@ -107,7 +107,7 @@ _PRODUCT = Sql("CAST(round({0} * {1}) AS bigint)")
     "TimeSpan Multiply(double factor)", "static TimeSpan operator *(TimeSpan timeSpan, double factor)", sql=_PRODUCT
 )
 def multiply(span: timedelta, factor: float) -> timedelta:
-    return span_of(span // MICROSECOND, factor)
+    return span_of(1, span // MICROSECOND * factor)
 
 
 SPAN.add(
