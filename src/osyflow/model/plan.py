@@ -65,7 +65,7 @@ class Member(Node, frozen=True):
 
 
 class Operation(Node, frozen=True):
-    """An operator as C# spells it, or `negate`, `convert`, `is null`, `?:`, `concat`, `text`, `label` or `unmatched`."""
+    """C#'s operator, or `negate`, `convert`, `is null`, `?:`, `concat`, `text`, `label` or `unmatched`."""
 
     operator: str
     operands: tuple[Expression, ...]

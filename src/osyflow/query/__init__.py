@@ -7,7 +7,7 @@ For `data` and the engine, where `reader` is a `Reader` (the unit of work):
 - `Catalog(schema, dialect, types)`: one per program and store. It caches statements.
 - `load_rows(reader, entity, ids) -> list[row]`: those that exist and that the caller may read, in one statement.
 - `load_children(reader, entity, reference, parent_ids) -> list[row]`: likewise by a reference's name, by creation.
-- `judge_writes(reader, entity, verb, ids, stored=False) -> dict[id, frozenset[str]]`: for rows whose own type is exactly
+- `judge_writes(reader, entity, verb, ids, stored=False) -> dict[id, frozenset[str]]`: for rows whose own type is
   `entity`, as stored or as pending. A row that is refused is absent. A row that passes maps to the fields that a rule
   denies. It costs no statement when the caller alone decides.
 - `fields_judged(catalog, entity, verb) -> frozenset[str]`: the row's own fields that those rules read.

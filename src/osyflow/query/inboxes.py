@@ -23,7 +23,7 @@ from osyflow.store.dialects import SQLITE
 from osyflow.store.engine_tables import SLOT
 
 Slots = tuple[tuple[tuple[str, str, str, str], Rule], ...]
-"""The slots that have `Candidates`, in source order: the names of the entity, workflow, state and slot, and the rule."""
+"""Each slot that has `Candidates`, in source order: the names of its entity, workflow, state and itself; its rule."""
 
 
 def inbox(entity: str, slots: Slots, reader: Any = None) -> list[Any]:
@@ -63,11 +63,7 @@ def _compose(draft: Draft, key: tuple[Slots, str]) -> Statement:
 
 
 def _entry(item: Any, workflow: str, state: str, slot: str, opened: int, due: int | None) -> Any:
-    cls = find_class("InboxItem")
-    entry = cls.__new__(cls)
-    entry.m_Item, entry.m_Workflow, entry.m_State, entry.m_Slot = item, workflow, state, slot
-    entry.m_OpenedAt, entry.m_DueAt = _instant(opened), _instant(due)
-    return entry
+    return find_class("InboxItem")(item, workflow, state, slot, _instant(opened), _instant(due))
 
 
 def _instant(microseconds: int | None) -> datetime | None:

@@ -44,7 +44,7 @@ class Operators:
                 break
         select = self._source(node, scope)
         for link, its_scope in reversed(chain):
-            select = self._apply(select, link, its_scope)
+            select = self.apply(select, link, its_scope)
         return select
 
     def lambda_of(self, node: plan.Apply, element: Shape, scope: Scope) -> Shape:
@@ -71,7 +71,7 @@ class Operators:
         return select
 
     def result(self, node: plan.Apply, scope: Scope) -> Shape:
-        """The value of a final operator, as a subquery. Where ordinary code would throw for want of a row, it is null."""
+        """The value of a final operator, as a subquery. It is null where code would throw for want of a row."""
         if node.operator in PICKING:
             return self._pick(node, scope)
         if (total := grouping.aggregate_in_place(self, node, scope)) is not None:
@@ -117,7 +117,7 @@ class Operators:
                 select.where(scalars.compare(self.draft, "=", reference, key))
                 return select
             case plan.Items():
-                return self._items(node, scope)
+                return self.items(node, scope)
             case plan.Apply():
                 return grouping.group(translator, node, scope)
             case plan.Filtered():
@@ -127,7 +127,7 @@ class Operators:
             raise NotSupportedException("The database cannot search this collection. Call 'ToList()' first.")
         return grouping.members(translator, group, scope)
 
-    def _apply(self, select: Select, node: plan.Apply, scope: Scope) -> Select:
+    def apply(self, select: Select, node: plan.Apply, scope: Scope) -> Select:
         operator = node.operator
         if operator == "Where":
             return self._where(select, node, scope)
@@ -204,7 +204,7 @@ class Operators:
         encode = list_encoder(node.kind, self.draft.dialect, keep_nulls=keep_nulls)
         return self.draft.bind(scope.frame.origin(node.index), encode)
 
-    def _items(self, node: plan.Items, scope: Scope) -> Select:
+    def items(self, node: plan.Items, scope: Scope) -> Select:
         draft = self.draft
         number, alias = self._bind_items(node, scope, keep_nulls=True), draft.alias()
         if draft.is_sqlite:

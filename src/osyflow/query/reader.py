@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -31,6 +31,16 @@ class Reader(Protocol):
 
         It flushes what the engine has queued for them, and brings the store's overlay up to date. No other unit of
         work runs between this call's return and the next `fetch`.
+        """
+
+    def children(self, parent: Any, entity: Entity, reference: str) -> list[Any]:
+        """A whole child collection, loaded together with those of the rows that came with the parent."""
+
+    def for_neighbours(self, row: Any, purpose: Hashable, compute: Callable[[list[str]], Mapping[str, Any]]) -> Any:
+        """What `compute` gives for the row's id.
+
+        It is given the ids of some rows that came with this one too. Those answers serve later calls with an equal
+        `purpose`, until anything changes. A row that came alone has nothing remembered.
         """
 
     def define(self, routines: Sequence[Routine]) -> None:

@@ -54,12 +54,12 @@ class Rows:
         return select, row
 
     def identity(self, row: Row, scope: Scope, *, exact: bool = True) -> Term:
-        """The row's id, or null if it counts as null. Unless `exact`, a row whose deletion is pending may still count."""
+        """The row's id, or null if it counts as null. Unless `exact`, a pending deletion may go unnoticed."""
         if row.doubt is None or row.key.is_null:
             return row.key
-        if row.doubt == "reference" and not self.hides_rows(row.entity, scope):
-            if not (exact and scope.world.pending and self.draft.has_pending_rows(row.entity.table)):
-                return row.key
+        is_open = row.doubt == "reference" and not self.hides_rows(row.entity, scope)
+        if is_open and not (exact and scope.world.pending and self.draft.has_pending_rows(row.entity.table)):
+            return row.key
         return self._follow(row, scope, lambda found: found.key, indexed=True)
 
     def detach(self, row: Row, scope: Scope) -> Row:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from osyflow.library.context import current
 from osyflow.library.errors import InvalidOperationException
+from osyflow.library.values import not_null
 from osyflow.model import plan
+from osyflow.query.batching import run_on_children
 from osyflow.query.catalog import execute
 from osyflow.query.operators import AGGREGATING, PICKING, default_of
 from osyflow.query.reader import Reader
 from osyflow.query.results import Columns, select_elements, then
-from osyflow.query.scopes import Frame, Outline, Scope, outline
+from osyflow.query.scopes import Frame, Outline, Scope, outline, parse
 from osyflow.query.shapes import Composite
 from osyflow.query.statements import Draft, Statement
 from osyflow.query.terms import TRUE
@@ -21,8 +24,12 @@ from osyflow.query.translator import Translator
 
 def run(text: str, arguments: Sequence[Any], reader: Reader | None = None) -> Any:
     """The value of the plan's final operator, or if it has none, the list of its elements."""
+    unit: Reader = current.get().unit if reader is None else reader
     shape, arguments = outline(text, arguments)
-    return execute(current.get().unit if reader is None else reader, shape, _compose, arguments)
+    if (parsed := parse(text)).starts_from_children:
+        not_null(arguments[0])
+        return run_on_children(unit, parsed, shape, arguments, partial(execute, unit, shape, _compose, arguments))
+    return execute(unit, shape, _compose, arguments)
 
 
 def _compose(draft: Draft, shape: Outline) -> Statement:

@@ -7,12 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from osyflow.library import arithmetic, declare
+from osyflow.library import arithmetic, declare, postgres
 from osyflow.model.plan import Kind
 from osyflow.query import functions
 from osyflow.query.encoding import LONG, STORAGE, STRING
 from osyflow.query.statements import Draft
 from osyflow.query.terms import BOOL, FALSE, MAY_THROW, TRUE, UNKNOWN, Term, conjoin, firm, is_null, loosen
+from osyflow.store.protocol import Routine
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "int": arithmetic.to_int,
@@ -170,7 +171,10 @@ def call_member(draft: Draft, key: str, operands: Sequence[Term], kind: Kind) ->
         text = functions.call_python(draft, key, member.function, operands, kind)
     else:
         text = f"{MAY_THROW}({template.format(*(operand.text for operand in operands))})"
-        text = text if draft.is_sqlite else draft.cast(text, kind)
+        if not draft.is_sqlite:
+            text = draft.cast(text, kind)
+            for name, definition in postgres.functions_in(template).items():
+                draft.require(Routine(name, definition=definition))
     return Term(text, kind, kind.nullable or any(operand.nullable for operand in operands))
 
 

@@ -31,6 +31,8 @@ class Parsed(Struct, frozen=True):
     lists: tuple[int, ...]
     kept: tuple[int, ...]
     is_plain: bool
+    makes_objects: bool
+    starts_from_children: bool
 
 
 @lru_cache(maxsize=4096)
@@ -40,7 +42,22 @@ def parse(text: str) -> Parsed:
     switches = tuple(each.index for each in nodes if isinstance(each, plan.Argument) and each.kind.name == "bool")
     lists = tuple({each.index for each in nodes if isinstance(each, plan.Items)})
     kept = tuple({each.index for each in nodes if isinstance(each, plan.Kept)})
-    return Parsed(root, switches, lists, kept, not (switches or lists or kept))
+    source = root
+    while isinstance(source, plan.Apply):
+        source = source.source
+    return Parsed(
+        root,
+        switches,
+        lists,
+        kept,
+        is_plain=not (switches or lists or kept),
+        makes_objects=any(_is_object(each) for each in nodes),
+        starts_from_children=isinstance(source, plan.Children),
+    )
+
+
+def _is_object(node: plan.Expression) -> bool:
+    return isinstance(node, plan.Construct) or (isinstance(node, plan.Argument) and node.kind.name == "object")
 
 
 def outline(text: str, arguments: Sequence[Any], *, nested: bool = False) -> tuple[Outline, Sequence[Any]]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from osyflow.model.plan import Kind
 
 MAY_THROW = "\x01"
-"""Stands in the text of whatever can raise an error, and so of all that is built from it. It never reaches the database.
+"""Stands in the text of whatever can raise an error, and so of all that is built from it. No database sees it.
 
 Databases evaluate conditions in any order. Unguarded, a division could throw on a row that an earlier condition leaves
 out, and so tell the caller about a row that a rule hides.

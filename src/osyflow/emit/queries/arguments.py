@@ -17,7 +17,7 @@ _SCALARS = frozenset(
 def kind_of(type_: types.Type, host: Host) -> Kind:
     inner, nullable = types.underlying(type_), not types.is_value_type(type_)
     if isinstance(inner, types.EntityType):
-        return Kind("row", inner.entity.key, nullable)
+        return Kind("row", inner.entity.name, nullable)
     if types.is_enum(inner):
         return Kind("enum", inner.name if isinstance(inner, types.Builtin) else host.type_name(inner), nullable)
     if inner == types.BYTES:

@@ -80,13 +80,15 @@ class QueryEmitter:
         return py.call(host.runtime(_QUERY, "holds"), py.constant(text), lowering.arguments.now())
 
     def correlation(self, code: symbols.Code, host: Host) -> ast.expr:
-        assert code.checked is not None and code.workflow is not None and code.workflow.entity is not None
+        assert code.checked is not None
+        assert code.workflow is not None
+        assert code.workflow.entity is not None
         lowering = Lowering(host, trusted=False)
         try:
             condition = lowering.body(code, [(code.checked.item, _SUBJECT)])
         except Untranslatable as refusal:
             return self._refuse(refusal, in_rule=False)
-        text = plan.write_plan(plan.Apply(plan.Rows(code.workflow.entity.key), "Where", _SUBJECT.number, condition))
+        text = plan.write_plan(plan.Apply(plan.Rows(code.workflow.entity.name), "Where", _SUBJECT.number, condition))
         return py.call(host.runtime(_QUERY, "Query"), py.constant(text), lowering.arguments.now())
 
     def _rule(self, codes: Sequence[symbols.Code], host: Host) -> ast.expr:
@@ -108,7 +110,7 @@ class QueryEmitter:
         slots = [
             py.tuple_of(
                 [
-                    py.constant((workflow.entity.key, workflow.key, state.name, slot.name)),
+                    py.constant((workflow.entity.name, workflow.name, state.name, slot.name)),
                     self.rule(slot.candidates, host),
                 ]
             )
@@ -118,7 +120,7 @@ class QueryEmitter:
             for slot in state.slots.values()
             if slot.candidates is not None
         ]
-        return py.call(host.runtime(_QUERY, "inbox"), py.constant(entity.key), py.tuple_of(slots))
+        return py.call(host.runtime(_QUERY, "inbox"), py.constant(entity.name), py.tuple_of(slots))
 
     def _refuse(self, refusal: Untranslatable, *, in_rule: bool) -> ast.expr:
         if refusal.span not in self._reported:

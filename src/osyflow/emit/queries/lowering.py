@@ -69,7 +69,7 @@ class Lowering:
             expression = expression.source
         result: plan.Expression
         if isinstance(expression, typed.QueryRoot):
-            result = plan.Rows(expression.entity.key)
+            result = plan.Rows(expression.entity.name)
         elif isinstance(expression, typed.ChildRows):
             result = _children(self._immediate(expression.target), expression.collection)
         else:
@@ -142,10 +142,10 @@ class Lowering:
             case typed.Assign():
                 return self._assign(node)
             case typed.ConditionalAccess():
-                target = self._bound[node.local] = self.value(node.target)
+                subject = self._bound[node.local] = self.value(node.target)
                 kind = self.kind(node.type)
                 branches = plan.Constant(None, kind), self.value(node.access)
-                return plan.Operation("?:", (_is_null(target), *branches), kind)
+                return plan.Operation("?:", (_is_null(subject), *branches), kind)
             case typed.Convert():
                 return self._convert(node)
             case typed.TypeTest() | typed.TryCast():
@@ -239,7 +239,7 @@ class Lowering:
         tested = node.tested if isinstance(node, typed.TypeTest) else types.underlying(node.type)
         value = self.value(node.operand)
         if isinstance(tested, types.EntityType) and isinstance(node.operand.type, types.EntityType):
-            value = plan.Narrow(value, tested.entity.key)
+            value = plan.Narrow(value, tested.entity.name)
         elif tested != types.underlying(node.operand.type):
             raise Untranslatable(node.span, f"a test for the type '{tested}'")
         return plan.Operation("!", (_is_null(value),), BOOL) if isinstance(node, typed.TypeTest) else value
@@ -322,7 +322,7 @@ class Lowering:
         """What an operator inside a lambda applies to."""
         match node:
             case typed.QueryRoot():
-                return plan.Rows(node.entity.key)
+                return plan.Rows(node.entity.name)
             case typed.ChildRows():
                 return _children(self.value(node.target), node.collection)
             case typed.QueryOperator():
@@ -372,14 +372,14 @@ class Lowering:
         self._assignable.update(closure.locals)
         body = self.value(closure.expression)
         del self._bound[closure.parameters[0]]
-        if operator.startswith(("OrderBy", "ThenBy", "Min", "Max")):
-            if self.kind(closure.expression.type).name in ("object", "row", "bytes"):
-                raise Untranslatable(closure.expression.span, f"a comparison of '{closure.expression.type}' values")
+        orders = operator.startswith(("OrderBy", "ThenBy", "Min", "Max"))
+        if orders and self.kind(closure.expression.type).name in ("object", "row", "bytes"):
+            raise Untranslatable(closure.expression.span, f"a comparison of '{closure.expression.type}' values")
         return plan.Apply(source, operator, number, body, kind)
 
 
 def _children(parent: plan.Expression, collection: symbols.Collection) -> plan.Expression:
-    return plan.Children(parent, collection.child.key, collection.foreign_key.name)
+    return plan.Children(parent, collection.child.name, collection.foreign_key.name)
 
 
 def _is_null(value: plan.Expression) -> plan.Expression:

@@ -22,7 +22,7 @@ class Untranslatable(Exception):
         primary, *related = [*reversed(self.uses), here]
         return Diagnostic(
             code="query-untranslatable",
-            message=f"{'a security rule' if in_rule else 'a query'} runs in the database, which cannot run {self.subject}",
+            message=f"{'a rule' if in_rule else 'a query'} runs in the database, which cannot run {self.subject}",
             primary=primary,
             related=tuple(related),
             hint=_IN_RULE if in_rule else _IN_QUERY,
