@@ -719,3 +719,8 @@ def walk(node: Node, *, into_closures: bool = True) -> Iterator[Node]:
         yield current
         if into_closures or not isinstance(current, Lambda | DeclareFunction):
             pending.extend(reversed(list(children(current))))
+
+
+def relocate(value: Expression, span: Span) -> Expression:
+    """The same value, as if written at `span`."""
+    return structs.replace(value, span=span)

@@ -1,0 +1,62 @@
+"""`target[index]`, `target[^index]` and `target[start..end]`."""
+
+from __future__ import annotations
+
+from osyflow.check import typed
+from osyflow.check.code import calls, members, relations
+from osyflow.check.code.context import Context, Operand, after, discard, invalid
+from osyflow.check.code.conversions import as_list, expect
+from osyflow.check.code.overloads import Argument, Site
+from osyflow.check.types import ERROR, INT, STRING, is_named
+from osyflow.diagnostics import Span
+from osyflow.syntax import tree
+
+
+def index(context: Context, target: typed.Expression, position: Operand, span: Span) -> typed.Expression:
+    found = members.overloads(context, target.type, "this[]", "indexer")
+    if found:
+        return calls.call(context, Site(span, f"{target.type}[]", [Argument(position)], target), found)
+    discard(position)
+    if target.type == ERROR:
+        return invalid(span)
+    hint = "Remove the brackets." if relations.element_type(target.type) is None else "Call 'ToList()' on it first."
+    return context.error("not-indexable", span, f"'{target.type}' cannot be indexed", hint)
+
+
+def check_index(context: Context, target: typed.Expression, node: tree.Index) -> typed.Expression:
+    span, written = node.span, node.index
+    if is_named(target.type, "Query"):
+        target = as_list(target, relations.element_type(target.type) or ERROR)
+    if not isinstance(written, tree.FromEnd | tree.Range):
+        return index(context, target, context.operand(written), span)
+    if target.type == ERROR:
+        return invalid(span)
+    if not is_named(target.type, "string", "List", "Array", "IList", "IReadOnlyList"):
+        message = f"'^' and '..' cannot be used on '{target.type}'"
+        return context.error("not-indexable", span, message, "Use them on a string, a list or an array.")
+    effects: list[typed.Expression] = []
+    held = context.spill(target, effects)
+    # The effects go inside the receiver, so that the result is still a place that can be assigned.
+    receiver = after(effects, held)
+    name = "Length" if is_named(target.type, "string", "Array") else "Count"
+    length = members.read_member(context, held, name, span) or invalid(span)
+
+    def position(bound: tree.Expression) -> typed.Expression:
+        if isinstance(bound, tree.FromEnd):
+            return typed.Binary(bound.span, INT, "-", length, expect(context, bound.operand, INT), INT)
+        return expect(context, bound, INT)
+
+    if isinstance(written, tree.FromEnd):
+        return index(context, receiver, position(written), span)
+    first: list[typed.Expression] = []
+    start = context.spill(typed.Constant(span, INT, 0) if written.start is None else position(written.start), first)
+    count = typed.Binary(span, INT, "-", length if written.end is None else position(written.end), start, INT)
+    bounds = [after(first, start), count]
+    if target.type == STRING:
+        return calls.call_method(context, receiver, "Substring", bounds, span)
+    if is_named(target.type, "List"):
+        return calls.call_method(context, receiver, "GetRange", bounds, span)
+    items = calls.call_method(
+        context, calls.call_method(context, receiver, "ToList", [], span), "GetRange", bounds, span
+    )
+    return calls.call_method(context, items, "ToArray", [], span)
