@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from osyflow import query
@@ -18,7 +18,10 @@ STALE = -1
 """An epoch that no unit is ever in."""
 
 ANY_TABLE = ""
-"""Files the collections that read rules filtered, which a change to any table may alter."""
+"""Files the answers that a change to any row may alter."""
+
+Batch = Callable[[list[str]], Mapping[str, Any]]
+"""Gives an answer for each of the ids."""
 
 _GROWTH = 8
 _LARGEST_BATCH = 4096
@@ -146,18 +149,27 @@ def follow(unit: UnitOfWork, row: Row, field: Field, target: Entity, id: str) ->
     return find(unit, target, id)
 
 
+def for_neighbours(unit: UnitOfWork, row: Row, purpose: Hashable, compute: Batch, shelf: str = ANY_TABLE) -> Any:
+    answers, reach = unit.answers.setdefault(shelf, {}).setdefault((unit.view, purpose), ({}, {}))
+    if row.id not in answers:
+        answers.update(compute([other.id for other in _neighbours(row, reach, None) if other.id not in answers]))
+    return answers[row.id]
+
+
 def children(unit: UnitOfWork, parent: Row, entity: Entity, reference: str) -> list[Row]:
-    shelf = ANY_TABLE if _is_restricted(unit, entity) else entity.table
-    lists, reach = unit.collections.setdefault(shelf, {}).setdefault((unit.view, entity, reference), ({}, {}))
-    if parent.id not in lists:
-        ids = [other.id for other in _neighbours(parent, reach, None) if other.id not in lists]
+    def compute(ids: list[str]) -> dict[str, list[Row]]:
+        found = query.load_children(unit, entity, reference, ids)
+        if len(ids) == 1:
+            return {ids[0]: found}
         loaded: dict[str, list[Row]] = {id: [] for id in ids}
         position = entity.fields[reference].position
-        for child in query.load_children(unit, entity, reference, ids):
+        for child in found:
             # A child that this unit has read stays with the parent that it was seen to have.
             loaded.get(child.values[position], []).append(child)
-        lists.update(loaded)
-    return lists[parent.id].copy()
+        return loaded
+
+    shelf = ANY_TABLE if _is_restricted(unit, entity) else entity.table
+    return list(for_neighbours(unit, parent, (entity, reference), compute, shelf))
 
 
 def refresh(unit: UnitOfWork, row: Row) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from osyflow.data import loading, preparing
 from osyflow.data.changes import Changes
 from osyflow.data.constraints import is_storable
 from osyflow.data.layout import default_of
-from osyflow.data.loading import ANY_TABLE, STALE, View
+from osyflow.data.loading import ANY_TABLE, STALE, Batch, View
 from osyflow.data.rows import Row, to_held
 from osyflow.data.source import ANONYMOUS, SYSTEM, Source
 from osyflow.model.schema import Entity, Field, Schema
@@ -33,9 +33,9 @@ class UnitOfWork:
         "_overlay",
         "_unsynced",
         "_views",
+        "answers",
         "arriving",
         "caller",
-        "collections",
         "epoch",
         "is_system",
         "pending",
@@ -57,8 +57,8 @@ class UnitOfWork:
         self.epoch = 0
         self.view = View()
         self._views: dict[str, View] = {}
-        self.collections: dict[str, dict[object, tuple[dict[str, list[Row]], dict[Any, int]]]] = {}
-        """Child collections that were loaded, filed under the table whose changes spoil them."""
+        self.answers: dict[str, dict[object, tuple[dict[str, Any], dict[Any, int]]]] = {}
+        """Child collections and totals over them, filed under the table whose changes spoil them."""
         self.arriving: list[Row] | None = None
         """The cohort of the rows that the last statement found."""
         self.regroups = True
@@ -140,6 +140,13 @@ class UnitOfWork:
         """A whole child collection, loaded together with those of the parent's neighbours."""
         return loading.children(self, self.reference(parent.entity, parent.id), entity, reference)
 
+    def for_neighbours(self, row: Row, purpose: Hashable, compute: Batch) -> Any:
+        """The row's answer, computed together with those of its neighbours and kept until anything changes."""
+        row = self.reference(row.entity, row.id)
+        if len(row.cohort) < 2:
+            return compute([row.id])[row.id]
+        return loading.for_neighbours(self, row, purpose, compute)
+
     # Changing rows.
 
     def create(self, entity: Entity, given: dict[str, Any]) -> Any:
@@ -188,10 +195,10 @@ class UnitOfWork:
     def _touch(self, row: Row, regrouped: bool) -> None:
         self.pending[row] = None
         self._unsynced[row] = None
-        if self.collections:
-            self.collections.pop(ANY_TABLE, None)
+        if self.answers:
+            self.answers.pop(ANY_TABLE, None)
             if regrouped:
-                self.collections.pop(row.entity.table, None)
+                self.answers.pop(row.entity.table, None)
 
     # Committing.
 
@@ -250,7 +257,7 @@ class UnitOfWork:
     def _forget_views(self) -> None:
         self.view = View()
         self._views.clear()
-        self.collections.clear()
+        self.answers.clear()
 
     def _clear_pending(self) -> None:
         self.pending.clear()
