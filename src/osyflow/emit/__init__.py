@@ -10,6 +10,7 @@ clock or database. It recurses over expressions, so its caller must have raised 
 
 import ast
 import marshal
+import warnings
 
 from osyflow.check.symbols import Model
 from osyflow.diagnostics import Diagnostic
@@ -26,7 +27,11 @@ def emit(model: Model, tests: bool) -> tuple[bytes, list[Diagnostic]]:
     The bytes suit only this version of Python and of Osyflow, and must not be linked if there are errors.
     """
     module = Module(model, tests)
-    codes = tuple(compile(python.place(tree), path, "exec", dont_inherit=True) for path, tree in generate(module))
+    parts = generate(module)
+    with warnings.catch_warnings():
+        # Python's advice on code such as `1 is None` is no use to someone who wrote Osy#.
+        warnings.simplefilter("ignore", SyntaxWarning)
+        codes = tuple(compile(python.place(tree), path, "exec", dont_inherit=True) for path, tree in parts)
     return marshal.dumps(codes), module.diagnostics
 
 

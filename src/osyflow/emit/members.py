@@ -5,6 +5,7 @@ import ast
 from osyflow.check import typed
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering
+from osyflow.library import declare
 
 
 def inputs(node: typed.LibraryCall) -> list[typed.Expression]:
@@ -18,10 +19,13 @@ def type_arguments(lowering: Lowering, node: typed.LibraryCall) -> list[ast.expr
 
 
 def call(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
-    arguments = [*type_arguments(lowering, node), *lowering.operands(inputs(node))]
-    if node.member.inline is None:
-        return py.call(lowering.imports.member(node.member.key), *arguments)
-    template = node.member.inline.format(*(f"_{number}" for number in range(len(arguments))))
+    return apply(lowering, node.member, [*type_arguments(lowering, node), *lowering.operands(inputs(node))])
+
+
+def apply(lowering: Lowering, member: declare.Member, arguments: list[ast.expr]) -> ast.expr:
+    if member.inline is None:
+        return py.call(lowering.imports.member(member.key), *arguments)
+    template = member.inline.format(*(f"_{number}" for number in range(len(arguments))))
     filled = _Filler(arguments).visit(ast.parse(template, mode="eval").body)
     assert isinstance(filled, ast.expr)
     return filled

@@ -53,16 +53,9 @@ def method_attribute(function: symbols.Function) -> str:
 
 
 def value_attribute(member: symbols.Variable | symbols.Property) -> str:
-    """`m_X`, unless the member hides another of that name, which must keep its own value."""
-    while isinstance(member, symbols.Property) and isinstance(member.overrides, symbols.Property):
-        member = member.overrides
-    owner = member.owner
-    if not isinstance(owner, symbols.Class):
-        return f"m_{member.name}"
-    hidden = sum(member.name in base.values for base in owner.lineage()) - 1
-    if owner.library_base is not None and member.name in _EXCEPTION_MEMBERS:
-        hidden += not (isinstance(member, symbols.Property) and member.is_virtual)
-    return f"m{hidden or ''}_{member.name}"
+    """`m_X`, unless it would hide a member that every exception has."""
+    hides = isinstance(member.owner, symbols.Class) and member.owner.library_base and member.name in _EXCEPTION_MEMBERS
+    return f"own_{member.name}" if hides else f"m_{member.name}"
 
 
 def storage_attribute(member: symbols.Variable | symbols.Property) -> str:

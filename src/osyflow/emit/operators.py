@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from osyflow.check import typed, types
 from osyflow.check.types import Type
-from osyflow.emit import flow, runtime
+from osyflow.emit import flow, members, runtime
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering, Rules
-from osyflow.library import arithmetic
+from osyflow.library import arithmetic, declare, signatures
 
 Bounds = tuple[int, int]
 
@@ -23,6 +23,7 @@ LIMITS: dict[Type, Bounds] = {
 }
 # Python compares integers of one 30-bit digit several times faster than others.
 _ONE_DIGIT = 2**30 - 1
+_MOST_CHAINED = 8
 
 _ARITHMETIC: dict[str, type[ast.operator]] = {
     "+": ast.Add,
@@ -34,6 +35,7 @@ _ARITHMETIC: dict[str, type[ast.operator]] = {
     "^": ast.BitXor,
 }
 _ORDERS: dict[str, type[ast.cmpop]] = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE}
+_TIMES: frozenset[Type] = frozenset({types.DATE_TIME, types.TIME_ONLY, types.TIME_SPAN})
 _VERBS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
 _SHIFTS = {"<<": "shift_left", ">>": "shift_right", ">>>": "shift_right_unsigned"}
 
@@ -126,11 +128,24 @@ def _operate(lowering: Lowering, node: typed.Binary, left: ast.expr, right: ast.
         return _integer(lowering, node, left, right)
     if type_ == types.DECIMAL:
         return _helper(lowering, f"{_VERBS[operator]}_decimal", left, right)
-    if type_ == types.DOUBLE and types.underlying(node.right.type) == types.DOUBLE:
+    operands = type_, types.underlying(node.right.type)
+    if not _TIMES.isdisjoint(operands):
+        return members.apply(lowering, _time_operator(operator, operands), [left, right])
+    if type_ == types.DOUBLE:
         never_zero = isinstance(right, ast.Constant) and bool(right.value)
         if operator == "%" or (operator == "/" and not never_zero):
             return _helper(lowering, f"{_VERBS[operator]}_double", left, right)
     return ast.BinOp(left, _ARITHMETIC[operator](), right)
+
+
+def _time_operator(operator: str, operands: tuple[Type, Type]) -> declare.Member:
+    wanted = [str(each) for each in operands]
+    return next(
+        member
+        for owner in filter(None, map(declare.find_type, wanted))
+        for member in owner.members.get(f"operator {operator}", ())
+        if [each.type.name for each in signatures.parse(member.signature).parameters] == wanted
+    )
 
 
 def _equality(lowering: Lowering, node: typed.Binary, left: ast.expr, right: ast.expr) -> ast.expr:
@@ -160,8 +175,24 @@ def _is_literal(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant) and value.value is not None
 
 
-def _binary(lowering: Lowering, node: typed.Binary) -> ast.expr:
-    left, right = lowering.operands([node.left, node.right])
+def _chain(lowering: Lowering, last: typed.Binary) -> ast.expr:
+    """`a + b + c` leans left and may be of any length, so it is walked with a loop."""
+    chain = [last]
+    while isinstance(chain[-1].left, typed.Binary):
+        chain.append(chain[-1].left)
+    value = lowering.value(chain[-1].left)
+    for count, node in enumerate(reversed(chain), 1):
+        if count % _MOST_CHAINED == 0:
+            value = lowering.hold(value, node.left.type)
+        value = _binary(lowering, node, value)
+    return value
+
+
+def _binary(lowering: Lowering, node: typed.Binary, first: ast.expr) -> ast.expr:
+    ready = [first]
+    left, right = lowering.operands(
+        [node.left, node.right], lambda each: ready.pop() if ready else lowering.value(each)
+    )
     if node.operator in ("==", "!="):
         return _equality(lowering, node, left, right)
     if not node.lifted:
@@ -267,7 +298,7 @@ def _is_null(lowering: Lowering, node: typed.IsNull) -> ast.expr:
 
 
 RULES: Rules = {
-    typed.Binary: _binary,
+    typed.Binary: _chain,
     typed.Unary: _unary,
     typed.Convert: _convert,
     typed.TypeTest: _type_test,

@@ -12,6 +12,7 @@ Node = TypeVar("Node", bound=ast.AST)
 
 _LOAD = ast.Load()
 _STORE = ast.Store()
+_PLACED = (ast.expr, ast.stmt, ast.keyword, ast.arguments, ast.arg, ast.alias, ast.ExceptHandler, ast.comprehension)
 
 
 def load(name: str) -> ast.Name:
@@ -128,8 +129,8 @@ def children(node: ast.AST) -> Iterator[ast.AST]:
     """The statements and expressions directly inside `node`, and the parts that hold more of them."""
     for value in vars(node).values():
         if type(value) is list:
-            yield from (each for each in value if isinstance(each, ast.AST) and each._fields)
-        elif isinstance(value, ast.AST) and value._fields:
+            yield from (each for each in value if isinstance(each, _PLACED))
+        elif isinstance(value, _PLACED):
             yield value
 
 
