@@ -53,7 +53,7 @@ class Declarer:
         found = self.result_type(written, scope)
         if found != types.VOID:
             return found
-        self.report.error("void-not-allowed", written.span, "only a result can be 'void'", "Write a type of value.")
+        self.report.error("void-value", written.span, "only a result can be 'void'", "Write a type of value.")
         return types.ERROR
 
     def code(

@@ -1,6 +1,6 @@
 """Enums and their members."""
 
-from osyflow.check import typed
+from osyflow.check import typed, types
 from osyflow.check.declarations.attributes import check_modifiers
 from osyflow.check.declarations.declarer import Declarer
 from osyflow.check.names import Scope
@@ -19,22 +19,30 @@ def declare_enum(declarer: Declarer, enum: Enum, node: tree.Enum, scope: Scope) 
         if name in enum.members:
             report.duplicate(f"the member '{name}'", span, enum.members[name].span)
         elif name:
-            key = f"{enum.key}.{name}"
-            member = EnumMember(name=name, span=span, key=key, enum=enum, position=len(enum.members), label=name)
+            key, position = f"{enum.key}.{name}", len(enum.members)
+            member = EnumMember(
+                name=name, span=span, key=key, enum=enum, position=position, number=position, label=name
+            )
             enum.members[name] = member
             attributes = declarer.attributes(written, "an enum member", scope)
             declarer.copy_text(attributes, "Label", scope, member, "label")
             declarer.copy_text(attributes, "RenamedFrom", scope, member, "renamed_from")
-    declarer.postpone(_check_numbers, declarer, node, scope)
+    declarer.postpone(_set_numbers, declarer, enum, node, scope)
 
 
-def _check_numbers(declarer: Declarer, node: tree.Enum, scope: Scope) -> None:
-    for position, member in enumerate(node.members):
-        if member.value is None:
-            continue
-        value = declarer.constant(member.value, scope)
-        if value is not None and not (isinstance(value, typed.Constant) and value.value == position):
-            message = f"a member of an enum cannot have a number of its own: '{member.name.text}' is {position}"
-            hint = "Remove the numbers. Enums are stored by name, and ordered and counted by position."
-            declarer.report.error("not-supported", member.value.span, message, hint)
-            return
+def _set_numbers(declarer: Declarer, enum: Enum, node: tree.Enum, scope: Scope) -> None:
+    values = {member.name.text: member.value for member in node.members}
+    previous: int | None = None
+    for name, member in enum.members.items():
+        member.number = 0 if previous is None else previous + 1
+        if (written := values[name]) is not None and (value := declarer.constant(written, scope)) is not None:
+            if not (isinstance(value, typed.Constant) and value.type == types.INT and isinstance(value.value, int)):
+                message = f"the number of '{name}' is not a constant 'int'"
+                declarer.report.error("constant-required", written.span, message, "Write a whole number.")
+            elif previous is not None and value.value <= previous:
+                message = f"the number of '{name}' is not above that of the member before it"
+                hint = "An enum is ordered by position, so list its members from the least number to the greatest."
+                declarer.report.error("enum-number-order", written.span, message, hint)
+            else:
+                member.number = value.value
+        previous = member.number

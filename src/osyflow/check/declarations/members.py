@@ -9,14 +9,13 @@ from osyflow.check.symbols import Class, Code, Entity, Function, Overridable, Pa
 from osyflow.syntax import tree
 
 ACCESS = ("private", "protected")
-_DISPATCH = ("virtual", "override", "abstract", "sealed", "new")
+_DISPATCH = ("virtual", "override", "abstract", "sealed")
 _CONFLICTS = (
     ("static", "virtual"),
     ("static", "override"),
     ("static", "abstract"),
     ("virtual", "override"),
     ("virtual", "abstract"),
-    ("new", "override"),
     ("sealed", "abstract"),
 )
 

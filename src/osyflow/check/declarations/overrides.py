@@ -65,8 +65,8 @@ def _link(declarer: Declarer, owner: Owner, member: Dispatched, inherited: Dispa
         report.error("member-hidden", member.span, f"'{member.name}' hides an inherited member", hint, related)
     else:
         member.slot = f"{member.signature}@{owner.key}"
-        if "new" not in modifiers and inherited.access != "private":
-            hint = "Use 'virtual' and 'override' to replace it, or add 'new' if hiding it is meant."
+        if inherited.access != "private":
+            hint = "Use 'virtual' and 'override' to replace it, or give it another name."
             report.warning("member-hidden", member.span, f"'{member.name}' hides an inherited method", hint, related)
 
 

@@ -140,9 +140,15 @@ def declare_function(
         )
     for number, attribute in enumerate(attributes.all("Authorize")):
         key = f"{function.key}.authorize{number}"
-        function.authorize.append(
-            declarer.caller_rule(key, f"the [Authorize] of {title}", attribute.arguments[0], scope)
-        )
+        [rule] = attribute.arguments
+        # A rule that is only about the caller takes no arguments, so it costs nothing to pass them.
+        named = {each.text for each in tree.walk(rule) if isinstance(each, tree.Name)}
+        used = named.intersection(each.name for each in parameters)
+        if "user" in used:
+            message = f"'user' in this rule could mean the caller or the parameter of {title}"
+            declarer.report.error("ambiguous-name", rule.span, message, "Rename the parameter.")
+        what = f"the [Authorize] of {title}"
+        function.authorize.append(declarer.caller_rule(key, what, rule, scope, parameters=parameters if used else ()))
     return function
 
 

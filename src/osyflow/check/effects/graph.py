@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from osyflow.check import typed, types
-from osyflow.check.symbols import Class, Code, Effect, Entity, Function, Model, Property, Variable
+from osyflow.check.symbols import Class, Code, Effect, Entity, Function, Model, Property
 from osyflow.diagnostics import Span
 
 WAITS = Effect.CHECKPOINT | Effect.WAIT
@@ -126,9 +126,8 @@ class CallGraph:
                 return [own, self._code(member.initializer) if member.is_static else None]
             case typed.Initialize(member=Property() as member):
                 return [self._accessor(member, "setter")]
-            case typed.FieldAccess(target=None):
-                static: object = node.field
-                return [self._code(static.initializer)] if isinstance(static, Variable) else []
+            case typed.ObjectField(target=None):
+                return [self._code(node.field.initializer)]
             case typed.NewObject(declaration=declared, constructor=constructor):
                 return [self._instantiation(declared), self._function(constructor) if constructor else None]
             case typed.NewRow(entity=entity, members=members):
@@ -196,7 +195,7 @@ _EVENTFUL = (
     typed.LocalCall,
     typed.PropertyAccess,
     typed.Initialize,
-    typed.FieldAccess,
+    typed.ObjectField,
     typed.NewObject,
     typed.NewRow,
     typed.SettingValue,

@@ -7,6 +7,7 @@ from osyflow.check.effects.graph import CallGraph, Step, Unit
 from osyflow.check.report import Report
 from osyflow.check.symbols import Effect
 from osyflow.diagnostics import Label
+from osyflow.syntax import tree
 
 _CATCH_A_FAILURE = ("Exception", "WorkflowError")
 
@@ -69,8 +70,10 @@ def lint_unawaited_tasks(graph: CallGraph, report: Report) -> None:
         nodes = list(typed.walk(code.checked.block))
         written = {node.target for node in nodes if isinstance(node, typed.Assign)}
         read = {node.local for node in nodes if isinstance(node, typed.Variable) and node not in written}
+        assigned = {each.value.span for each in tree.walk(code.syntax) if isinstance(each, tree.Assignment)}
         for node in nodes:
-            if isinstance(node, typed.Evaluate) and _drops_a_task(node, read):
+            # A bare call that was written as the value of an assignment stood after `_ =`.
+            if isinstance(node, typed.Evaluate) and node.expression.span not in assigned and _drops_a_task(node, read):
                 message = "this task is never awaited, so its failure goes unseen and leaving the state abandons it"
                 hint = "Write 'await' before it, or '_ =' if that is meant."
                 report.warning("workflow-task-never-awaited", node.expression.span, message, hint)
@@ -88,8 +91,6 @@ def _drops_a_task(statement: typed.Evaluate, read: set[typed.Local]) -> bool:
         ):
             return False
         value = value.value
-    elif statement.span.start != value.span.start:  # after `_ =`
-        return False
     return (
         isinstance(value, typed.Call | typed.LocalCall | typed.Intrinsic) and types.task_result(value.type) is not None
     )

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class EnumMember(Symbol, kw_only=True):
     enum: Enum
     position: int
+    number: int
+    """What a cast to `int` gives. Numbers rise with position."""
     label: str
     """The text of `[Label]`, else the name."""
     renamed_from: str | None = None

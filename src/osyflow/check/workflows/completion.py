@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from osyflow.check import typed
 from osyflow.check.effects.graph import library_name
 from osyflow.check.report import Report
-from osyflow.check.symbols import Code, Collection, Field, Function, Property, Variable, Workflow
+from osyflow.check.symbols import Code, Collection, Function, Property, Variable, Workflow
 from osyflow.diagnostics import Label, Span
 
 Visit = tuple[Code, frozenset[int]]
@@ -49,8 +49,7 @@ class _Reader:
         """Each has its place in the condition, the place of the read itself, and what is read."""
         yield from self._offences
         for origin, access in self._other_rows:
-            path = _bare(access.target)
-            is_reference = isinstance(path, typed.FieldAccess) and isinstance(path.field, Field)
+            is_reference = isinstance(_bare(access.target), typed.FieldAccess)
             owner = access.field.entity
             if is_reference or not any(each.child.root is owner.root for each in self.collections):
                 yield origin, access.span, f"'{access.field.name}' of another row"
@@ -72,16 +71,15 @@ class _Reader:
         for node in nodes:
             if isinstance(node, typed.ConditionalAccess) and is_item(node.target):
                 holders.add(node.local)
-            elif isinstance(node, typed.FieldAccess) and isinstance(node.field, Collection) and is_item(node.target):
-                self.collections[node.field] = None
+            elif isinstance(node, typed.ChildRows) and is_item(node.target):
+                self.collections[node.collection] = None
         for node in nodes:
             here = origin or node.span
-            if isinstance(node, typed.FieldAccess) and not is_item(node.target):
-                if isinstance(node.field, Collection):
-                    self._offences.append((here, node.span, f"'{node.field.name}' of another row"))
-                elif isinstance(node.field, Field) and not node.field.is_id:
-                    self._other_rows.append((here, node))
-            if (what := _forbidden(node)) is not None:
+            if isinstance(node, typed.ChildRows) and not is_item(node.target):
+                self._offences.append((here, node.span, f"'{node.collection.name}' of another row"))
+            elif isinstance(node, typed.FieldAccess) and not node.field.is_id and not is_item(node.target):
+                self._other_rows.append((here, node))
+            elif (what := _forbidden(node)) is not None:
                 self._offences.append((here, node.span, what))
             elif isinstance(node, typed.PropertyAccess):
                 passed = frozenset([_THIS] if is_item(node.target) else [])
@@ -118,7 +116,7 @@ def _forbidden(node: typed.Node) -> str | None:
             return f"the extern '{function.name}'"
         case typed.PolicyCall(policy=policy):
             return f"the policy '{policy.name}'"
-        case typed.FieldAccess(target=None, field=Variable(is_const=False, is_readonly=False) as static):
+        case typed.ObjectField(target=None, field=Variable(is_const=False, is_readonly=False) as static):
             return f"the static field '{static.name}'"
         case typed.RunInfo() | typed.Inbox():
             return "the progress of a run"
