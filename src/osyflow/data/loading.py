@@ -60,6 +60,7 @@ def _show(unit: UnitOfWork, row: Row, masked: int) -> None:
     row.masked = masked
     if not unit.is_system:
         row.seen_by = unit.caller
+        row.last_seen = row.stored
         view.masks[row] = masked
 
 
@@ -198,16 +199,13 @@ def refresh(unit: UnitOfWork, row: Row) -> None:
 
 def _keep_as_last_seen(unit: UnitOfWork, row: Row) -> None:
     """A caller who holds a row that it may not read, such as one that it created, learns nothing new of it."""
-    values, read = row.values, row.read
+    if not row.last_seen:
+        raise not_found(row)
     with unit.acting_as(SYSTEM):
         refresh(unit, row)
-    row.values = row.stored = values
-    row.read = read
+    row.values = row.stored = row.last_seen
     row.epoch = STALE
-    row.view = None
     row.masked = row.layout.maskable
-    if not values:
-        raise not_found(row)
 
 
 def not_found(row: Row) -> NotFoundException:

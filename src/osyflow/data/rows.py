@@ -27,6 +27,7 @@ class Row:
         "epoch",
         "forced",
         "id",
+        "last_seen",
         "masked",
         "place",
         "read",
@@ -52,6 +53,9 @@ class Row:
         self.view: View | None = unit.view
         """While this is the unit's view, `values` and `masked` can be used as they are."""
         self.seen_by = unit.caller
+        """The last principal or anonymous caller who could read the row, or else the caller who found it."""
+        self.last_seen: list[Any] | None = None
+        """`stored` as that caller last knew it."""
         self.masked = 0
         self.read = 0
         self.written = 0

@@ -112,11 +112,11 @@ class UnitOfWork:
                 row = self.find(entity.root, id)
             if row is not None:
                 row.seen_by = self.caller
-                if not self.is_system:
-                    _unload(row)
         if row is None:
-            row = self.rows[key] = entity.row_class(self, id, [], None)
-            _unload(row)
+            unloaded: list[Any] = []
+            row = self.rows[key] = entity.row_class(self, id, unloaded, unloaded)
+            row.epoch = STALE
+            row.view = None
         return row
 
     def find(self, entity: Entity, id: str) -> Any:
@@ -220,6 +220,8 @@ class UnitOfWork:
                 row.place = len(cohort)
                 cohort.append(row)
             row.stored = row.values
+            if row.seen_by == self.caller:
+                row.last_seen = row.values
             row.written = row.forced = 0
             if row.deleted:
                 row.view = None
@@ -300,12 +302,6 @@ class UnitOfWork:
             if table.name not in self._overlaid:
                 self._overlaid |= {table.name}
         self._unsynced.clear()
-
-
-def _unload(row: Row) -> None:
-    row.values = row.stored = []
-    row.epoch = STALE
-    row.view = None
 
 
 def _fit_for_overlay(row: Row) -> list[Any]:
