@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from pprint import pformat
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -152,7 +153,7 @@ def test_lookups_and_pages_use_indexes(sales, as_buyer, pending):
         assert sales.statements
         wasteful[name] = wasteful_steps(sales, unit, may_walk=name in PAGES)
     unit.close()
-    assert {name: steps for name, steps in wasteful.items() if steps} == {}
+    assert not any(wasteful.values()), pformat({name: steps for name, steps in wasteful.items() if steps}, width=200)
 
 
 def test_walking_the_collections_of_a_list_takes_a_few_statements(sales):

@@ -13,7 +13,7 @@ For `data` and the engine, where `reader` is a `Reader` (the unit of work):
 - `fields_judged(catalog, entity, verb) -> frozenset[str]`: the row's own fields that those rules read.
 - `restricts_reading(reader, entity) -> bool`: false if this caller sees every row and field, so that no SQL is needed.
 - `passes(reader, rule, item=None) -> bool`: an `Authorize` or `Candidates` rule. The system always passes.
-- `Query`: `to_list(reader=None)`, `count(reader=None)`. `Query.all(entity_name)`,
+- `Query`: `to_list(reader=None)`, `count(reader=None)`, `take(count)`. `Query.all(entity_name)`,
   `Query.children(row, entity_name, reference)`.
 - `search(entity, filters=[(field, operator, value)], order=[(field, descending)], skip=0, take=None) -> Query`.
 

@@ -148,7 +148,9 @@ class Rows:
             ids = targets.render([target.key.text])
 
             def refers(key: Term) -> Term:
-                return Term(f"({key.text} IN ({ids}))", BOOL, key.nullable)
+                # PostgreSQL cannot join to an overlay by its indexes, but it can search them for an array.
+                among = "IN ({})" if self.draft.is_sqlite or not self.draft.overlay_uses else "= ANY (ARRAY({}))"
+                return Term(f"({key.text} {among.format(ids)})", BOOL, key.nullable)
 
             return row.key.reverse(refers) if row.key.reverse else refers(row.key)
 

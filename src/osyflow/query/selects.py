@@ -70,6 +70,11 @@ class Select:
             inner = conjoin(term for term in terms if not term.may_throw)
             condition = conjoin(term for term in terms if term.may_throw)
             source = f"(SELECT * FROM {source} AS {self.alias}{_where(inner)}{_fence(self.draft)})"
+        elif self.is_overlaid and self.limit and self.order and not self.draft.is_sqlite:
+            # PostgreSQL would sort all of the stored half, unless that is cut to a page of its own.
+            stored, union, pending = source[1:-1].partition(" UNION ALL ")
+            page = f"{_where(condition)} {self.ordering()} LIMIT {self.limit} + {self.offset or 0}"
+            source = f"((SELECT * FROM ({stored}) AS {self.alias}{page}){union}{pending})"
         text = f"SELECT {', '.join(columns) or 1} FROM {source} AS {self.alias}{_where(condition)}"
         if self.grouping:
             text += " GROUP BY " + ", ".join(self.grouping)
@@ -85,7 +90,11 @@ class Select:
         return Term(f"({self.render([term.text])})", term.kind, nullable=True)
 
     def exists(self) -> Term:
-        return FALSE if self.condition is FALSE else Term(f"(EXISTS ({self.render(())}))", BOOL)
+        if self.condition is FALSE:
+            return FALSE
+        # Made into a join, it would have PostgreSQL read the whole overlay.
+        apart = self.is_overlaid and not self.is_paged and not self.draft.is_sqlite
+        return Term(f"(EXISTS ({self.render(())}{_fence(self.draft) if apart else ''}))", BOOL)
 
 
 class Nested:

@@ -13,6 +13,7 @@ from osyflow.query.reader import Reader
 from osyflow.query.running import run
 
 _COUNT = plan.write_plan(plan.Apply(plan.Kept(0), "Count", kind=plan.Kind("long")))
+_TAKE = plan.write_plan(plan.Apply(plan.Kept(0), "Take", operand=plan.Argument(1, plan.Kind("long"))))
 
 
 class Query(Object):
@@ -50,6 +51,9 @@ class Query(Object):
 
     def count(self, reader: Reader | None = None) -> int:
         return int(run(_COUNT, (self,), reader))
+
+    def take(self, count: int) -> Query:
+        return Query(_TAKE, (self, count))
 
     def update(self, action: Callable[[Any], Any]) -> int:
         """Apply `action` to each element that there is now, and give their number. `Insert` does just the same."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from osyflow.check import symbols, typed, types
 from osyflow.diagnostics import Label
 from osyflow.emit.queries.arguments import Arguments, element_type, kind_of
@@ -88,6 +90,8 @@ class Lowering:
             if not types.is_named(expression.exception.type, "SwitchExpressionException"):
                 raise refuse(expression)
             return plan.Operation("unmatched", (), self.kind(expression.type))
+        if isinstance(expression, typed.NewAnonymous | typed.NewObject):
+            return self._construct(expression)
         if not self._needs_database(expression):
             return plan.Argument(self.arguments.add_deferred(expression), self.kind(expression.type))
         if element_type(expression.type) is not None and not types.is_named(expression.type, "IGrouping"):
@@ -133,8 +137,6 @@ class Lowering:
                 return self._apply(node, self._sequence(node.source), node.operator, node.arguments)
             case typed.LibraryCall():
                 return self._library(node)
-            case typed.NewAnonymous() | typed.NewObject():
-                return self._construct(node)
             case typed.Sequence():
                 for effect in node.effects:
                     self._assign(effect)
@@ -274,30 +276,32 @@ class Lowering:
         return condition if was_trusted else plan.Trusted(condition)
 
     def _construct(self, node: typed.NewAnonymous | typed.NewObject) -> plan.Expression:
-        if isinstance(node, typed.NewAnonymous):
-            assert isinstance(node.type, types.Anonymous)
-            names, values = tuple(name for name, _ in node.type.members), node.values
-        else:
-            names = ("",) * len(node.arguments) + tuple(each.member.name for each in node.members)
-            values = (*node.arguments, *(each.value for each in node.members))
-            self._initialised[node.type] = names
-        parameters = tuple(
-            typed.Local(f"value{position}", value.type, value.span, "parameter")
-            for position, value in enumerate(values)
-        )
-        reads = tuple(typed.Variable(local.span, local.type, local) for local in parameters)
+        """The database gives the members' values, and a closure makes the object from them."""
+        parameters: list[typed.Local] = []
+        columns: list[tuple[str, typed.Expression]] = []
+
+        def supplied(name: str, value: typed.Expression) -> typed.Expression:
+            # The closure itself makes such a thing as a new list, so that no two objects share it.
+            is_object = self.kind(value.type).name == "object" and not isinstance(value, typed.NewAnonymous)
+            if is_object and not self._needs_database(value):
+                return value
+            parameters.append(typed.Local(f"value{len(parameters)}", value.type, value.span, "parameter"))
+            columns.append((name, value))
+            return typed.Variable(value.span, value.type, parameters[-1])
+
         made: typed.Expression
         if isinstance(node, typed.NewAnonymous):
-            made = typed.NewAnonymous(node.span, node.type, reads)
+            assert isinstance(node.type, types.Anonymous)
+            pairs = zip(node.type.members, node.values, strict=True)
+            made = replace(node, values=tuple(supplied(name, value) for (name, _), value in pairs))
         else:
-            count = len(node.arguments)
-            members = tuple(
-                typed.Initialize(each.span, each.member, read)
-                for each, read in zip(node.members, reads[count:], strict=True)
-            )
-            made = typed.NewObject(node.span, node.type, node.declaration, node.constructor, reads[:count], members)
-        builder = self.arguments.add_immediate(self._host.closure(parameters, made))
-        return plan.Construct(builder, names, tuple(map(self.value, values)), isinstance(node, typed.NewAnonymous))
+            arguments = tuple(supplied("", value) for value in node.arguments)
+            members = tuple(replace(each, value=supplied(each.member.name, each.value)) for each in node.members)
+            made = replace(node, arguments=arguments, members=members)
+        names = self._initialised[node.type] = tuple(name for name, _ in columns)
+        builder = self.arguments.add_immediate(self._host.closure(tuple(parameters), made))
+        values = tuple(self.value(value) for _, value in columns)
+        return plan.Construct(builder, names, values, isinstance(node, typed.NewAnonymous))
 
     def _library(self, node: typed.LibraryCall) -> plan.Expression:
         name, operands = _parts(node)
