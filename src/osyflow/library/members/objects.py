@@ -51,7 +51,7 @@ def hash_code(value: Any) -> int:
 
 OBJECT = LibraryType("object", "class", "Every value has these.", python=Object)
 OBJECT.add("new()", Object)
-OBJECT.add("string ToString()", to_text)
+OBJECT.add("string ToString()", lambda value: to_text(not_null(value)))
 OBJECT.add("bool Equals(object obj)", lambda value, other: comparison.equals_boxed(not_null(value), other))
 OBJECT.add("int GetHashCode()", hash_code)
 OBJECT.add("Type GetType()", lambda value: RuntimeType(not_null(value)))
