@@ -1,6 +1,7 @@
 """Where the passes outside bodies put what they find."""
 
 import re
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
 
 from osyflow.diagnostics import Diagnostic, Label, Source, Span, suggest
@@ -25,6 +26,16 @@ class Report:
             declaration.start <= label.span.start < declaration.end
             for label in (diagnostic.primary, *diagnostic.related)
             for declaration in self._silenced.get((diagnostic.code, label.span.source), ())
+        )
+
+    def has_error_in(self, spans: Iterable[Span]) -> bool:
+        starts: dict[Source, list[int]] = {}
+        for span in (each.primary.span for each in self.diagnostics if each.severity == "error"):
+            insort(starts.setdefault(span.source, []), span.start)
+        return any(
+            bisect_left(offsets, span.start) < bisect_right(offsets, span.end)
+            for span in spans
+            if (offsets := starts.get(span.source))
         )
 
     def error(self, code: str, span: Span, message: str, hint: str, related: Sequence[Label] = ()) -> None:

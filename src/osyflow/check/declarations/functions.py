@@ -51,6 +51,9 @@ def _add_function(declarer: Declarer, node: tree.Function, file: File, externs: 
     declarer.model.functions.append(function)
     if function.is_extern:
         require_plain_parameters(declarer, function.parameters, "an extern")
+        for guard in (*attributes.all("Authorize"), *attributes.all("AllowAnonymous")):
+            hint = "Put it on a function that calls the extern."
+            report.error("attribute-misplaced", guard.node.span, f"[{guard.name}] cannot stand on an extern", hint)
         if node.body is not None:
             message = f"'{name}' is extern, so Python supplies its body"
             report.error("body-not-allowed", function.span, message, "End it with ';', or remove 'extern'.")

@@ -25,32 +25,46 @@ def check_effects(graph: CallGraph, model: Model, in_workflows: dict[Unit, Unit]
         + [handler.function for handler in model.handlers]
     )
     tests = units_of([test.function for test in model.tests] + model.fixtures)
-    _check_waits(graph, [*served, *tests], report)
-    _check_checkpoints(graph, in_workflows, report)
+    # A mistake in a workflow may be the very call that would have reached a function.
+    is_reach_known = not report.has_error_in(unit.code.syntax.span for unit in in_workflows if unit.code)
+    reached = _check_waits(graph, [*served, *tests], report)
+    if is_reach_known:
+        _check_unreached(graph, reached, in_workflows, report)
+    _check_checkpoints(in_workflows, report)
     _check_test_only([*workflow_units(graph), *served], report)
     _check_policies(model, report)
 
 
-def _check_waits(graph: CallGraph, entry_points: list[Unit], report: Report) -> None:
-    units = [unit for unit in graph.units() if unit.code is not None]
-    bodies = [unit for unit in graph.of_code.values() if unit.code and unit.code.kind == "body"]
-    may_wait = {unit for unit in bodies if unit.code and unit.code.may_wait}
-    roots = dict.fromkeys([*entry_points, *bodies, *(unit for unit in units if not unit.resumable)])
-    reached = reach(roots)
-    for unit in units:
-        if Effect.WAIT not in unit.reasons or unit in may_wait:
-            continue
-        if unit in roots:
+def _check_waits(graph: CallGraph, entry_points: list[Unit], report: Report) -> dict[Unit, Unit]:
+    """Judge the bodies, the entry points and all that cannot be saved in a frame, and give what those reach."""
+    bodies = {unit: code for code, unit in graph.of_code.items() if code.kind == "body"}
+    roots = dict.fromkeys([*entry_points, *bodies, *(unit for unit in graph.units() if not unit.resumable)])
+    for unit in roots:
+        if Effect.WAIT in unit.reasons and not (unit in bodies and bodies[unit].may_wait):
             for step in steps_with(unit, Effect.WAIT):
                 _refuse_wait(unit, step, report)
+    return reach(roots)
+
+
+def _check_unreached(
+    graph: CallGraph, reached: dict[Unit, Unit], in_workflows: dict[Unit, Unit], report: Report
+) -> None:
+    for unit in graph.units():
+        if unit.code is None or unit in in_workflows:
+            continue
+        if Effect.WAIT not in unit.reasons:
+            for step in unit.steps:
+                if step.needs_a_run:
+                    message = f"{step.what} needs a run, and no workflow reaches this code"
+                    hint = "Use it in a body of a workflow, or in a function that one calls."
+                    report.error("workflow-only", step.span, message, hint)
         elif unit not in reached:
-            # A call of another function that nothing reaches is reported there, once.
             for step in steps_with(unit, Effect.WAIT):
+                # A call of another function that nothing reaches is reported there, once.
                 if step.target is None or step.target in reached or Effect.WAIT not in step.target.reasons:
                     message = f"{unit.title} waits, and no workflow calls it"
-                    steps = chain(step, Effect.WAIT)
                     hint = f"{_WHERE_TO_WAIT} To start a run and carry on, write 'Workflow.Run(row);'."
-                    report.error("await-not-allowed", step.span, message, hint, labels(steps))
+                    report.error("await-not-allowed", step.span, message, hint, labels(chain(step, Effect.WAIT)))
 
 
 def _refuse_wait(unit: Unit, step: Step, report: Report) -> None:
@@ -61,21 +75,13 @@ def _refuse_wait(unit: Unit, step: Step, report: Report) -> None:
         hint = f"{_WHERE_TO_WAIT} Move the wait to the 'enter' of a state."
     else:
         hint = f"{_WHERE_TO_WAIT} Start the run without 'await', and read its outcome from the row."
-    message = f"{unit.title} cannot wait" + (f": {words(steps)}" if step.target else "")
+    message = f"{unit.title} cannot wait" + (f": {words(steps)}" if len(steps) > 1 else "")
     report.error("await-not-allowed", step.span, message, hint, labels(steps))
 
 
-def _check_checkpoints(graph: CallGraph, in_workflows: dict[Unit, Unit], report: Report) -> None:
-    for unit in graph.units():
-        root = in_workflows.get(unit)
-        if root is None:
-            # A function that waits has been refused already, or is part of a refused chain.
-            for step in () if Effect.WAIT in unit.reasons else unit.steps:
-                if step.needs_a_run:
-                    message = f"{step.what} needs a run, and no workflow reaches this code"
-                    hint = "Use it in a body of a workflow, or in a function that one calls."
-                    report.error("workflow-only", step.span, message, hint)
-        elif not unit.resumable and Effect.WAIT not in unit.reasons:
+def _check_checkpoints(in_workflows: dict[Unit, Unit], report: Report) -> None:
+    for unit, root in in_workflows.items():
+        if not unit.resumable and Effect.WAIT not in unit.reasons:
             for step in steps_with(unit, Effect.CHECKPOINT):
                 steps = chain(step, Effect.CHECKPOINT)
                 message = f"a run cannot be saved inside {unit.title}, and this is a checkpoint: {words(steps)}"

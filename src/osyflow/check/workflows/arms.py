@@ -141,7 +141,9 @@ class Listeners:
             return given
         if given and [parameter.type for parameter in given] not in ([types.EXCEPTION], [types.ERROR]):
             hint = "Write 'on Faulted(Exception e)', and test its type with 'is'."
-            self._report.error("arm-parameters", given[0].span, "'on Faulted' takes any exception", hint)
+            self._report.error(
+                "arm-parameters", given[0].span, "'on Faulted' takes one parameter, an 'Exception'", hint
+            )
         return given or (Parameter(name="_fault", span=trigger.span, type=types.EXCEPTION),)
 
     def _as_written(self, written: Sequence[tree.Parameter]) -> tuple[Parameter, ...]:
