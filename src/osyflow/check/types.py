@@ -7,9 +7,12 @@ except `byte[]`, which is `BYTES`. `Func` has its result last. Only a value type
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+from osyflow.library import declare
 
 if TYPE_CHECKING:
     from osyflow.check import symbols
@@ -107,23 +110,22 @@ SAGA = Builtin("Saga")
 INTEGRAL: frozenset[Type] = frozenset({BYTE, INT, LONG})
 NUMERIC: frozenset[Type] = INTEGRAL | {DOUBLE, DECIMAL}
 
-_VALUE_TYPES = frozenset(
-    {"bool", "byte", "int", "long", "double", "decimal", "char", "Guid", "KeyValuePair"}
-    | {"DateTime", "DateOnly", "TimeOnly", "TimeSpan"}
-)
-_LIBRARY_ENUMS = frozenset(
-    {"DayOfWeek", "DateTimeKind", "MidpointRounding", "StringComparison", "StringSplitOptions", "RegexOptions"}
-    | {"RunStatus", "AuditKind", "CorrelationOutcome"}
-)
+
+@cache
+def _library_kind(name: str) -> str | None:
+    declared = declare.find_type(name)
+    return None if declared is None else declared.kind
 
 
 def is_enum(type_: Type) -> bool:
-    return isinstance(type_, EnumType) or (isinstance(type_, Builtin) and type_.name in _LIBRARY_ENUMS)
+    return _library_kind(type_.name) == "enum" if isinstance(type_, Builtin) else isinstance(type_, EnumType)
 
 
 def is_value_type(type_: Type) -> bool:
     """Whether it excludes null. A `Nullable` is not one."""
-    return (isinstance(type_, Builtin) and type_.name in _VALUE_TYPES) or is_enum(type_)
+    if isinstance(type_, Builtin):
+        return _library_kind(type_.name) in ("struct", "enum")
+    return isinstance(type_, EnumType)
 
 
 def nullable(type_: Type) -> Type:

@@ -15,6 +15,7 @@ def check_assignment(context: Context, node: tree.Assignment) -> typed.Expressio
     span, symbol, written = node.span, node.operator, node.target
     if symbol is None and isinstance(written, tree.Name) and written.text == "_" and context.scope.find("_") is None:
         return context.value(node.value)
+    context.assigned = written.span if symbol is None else None
     place = context.value(written)
     if not places.check_writable(context, place):
         discard(context.operand(node.value))

@@ -23,6 +23,7 @@ class CodeChecker:
         self.candidates: dict[object, Sequence[Candidate]] = {}
         self.rules: Mapping[type, Callable[..., Any]] = {**expressions.RULES, **statements.RULES}
         self._in_progress: set[symbols.Code] = set()
+        self._not_constant: set[symbols.Code] = set()
 
     def check(self, code: symbols.Code) -> typed.Body:
         """Check the code unless that has been done, and set `code.checked`."""
@@ -43,12 +44,11 @@ class CodeChecker:
                 Diagnostic("constant-cycle", message, Label(used_at), hint="Give it a plain value.")
             )
             return invalid(used_at)
-        is_first_use = code not in self.candidates
-        self.candidates[code] = ()
         body = self.check(code)
         if body.expression is not None and not body.locals and not body.closures:
             return typed.relocate(body.expression, used_at)
-        if is_first_use:
+        if code not in self._not_constant:
+            self._not_constant.add(code)
             message, hint = f"{code.title} must be a constant", "Use only literals and other constants in it."
             self.diagnostics.append(Diagnostic("constant-required", message, Label(code.syntax.span), hint=hint))
         return invalid(used_at)

@@ -123,6 +123,8 @@ class Context:
         self.awaited: tree.Node | None = None
         self.resource: tree.Node | None = None
         """The value of the `using` that is being declared."""
+        self.assigned: Span | None = None
+        """Of the place that a plain assignment is about to write, which need not be readable."""
         self.in_bulk = False
         self.after_syntax_error = False
 

@@ -203,6 +203,7 @@ def _check_repeats(context: Context, items: Sequence[tree.InitializerItem]) -> N
 
 
 def _member(context: Context, target: typed.Expression, name: tree.Identifier) -> typed.Expression:
+    context.assigned = name.span
     if target.type == ERROR or members.has_member(context, target.type, name.text, static=False):
         found = members.read_member(context, target, name.text, name.span)
         if found is not None:

@@ -51,7 +51,7 @@ class Flow:
         end = self._statement(body, sum(map(self._bit, outs)))
         if end is not None and result not in (VOID, ERROR):
             message = f"{title} can reach its end without returning a value"
-            self._error("missing-return", span, message, f"Return a '{result}', or throw, on every path.")
+            self._error("missing-return", span, message, f"Return a value of type '{result}', or throw, on every path.")
         for where, state in [*self._returns, (span, end)]:
             for local in outs:
                 if state is not None and state & self._bit(local):

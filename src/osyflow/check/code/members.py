@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from osyflow.check import symbols, typed
 from osyflow.check.code import constants, relations
 from osyflow.check.code.context import Context, invalid
@@ -27,7 +29,6 @@ from osyflow.check.types import (
     INT,
     OBJECT,
     Anonymous,
-    Builtin,
     ClassType,
     EntityType,
     Nullable,
@@ -35,6 +36,7 @@ from osyflow.check.types import (
     is_enum,
     is_named,
     query_of,
+    sequence_of,
     task_result,
     underlying,
 )
@@ -111,17 +113,25 @@ def _find_overloads(type_: Type, name: str, kind: str) -> Iterator[Candidate]:
             return
     for member in _extensions(type_).get(name, ()) if kind == "method" else ():
         if is_extension(member):
-            candidate = library_candidate(member)
-            inference = Inference({})
-            inference.learn(candidate.formals[0].type, type_)
-            source = inference.fix(candidate.formals[0].type)
-            if source is not None and (relations.converts(type_, source) or _takes_any_items(member, source)):
-                yield specialize(candidate, inference.fixed, 2 * _LIBRARY_RANK, extension=True)
+            yield from _extend(library_candidate(member), type_)
 
 
-def _takes_any_items(member: declare.Member, source: Type) -> bool:
-    """`Cast` and `OfType` take the untyped sequence, which the library writes as one of objects."""
-    return source == Builtin("IEnumerable", (OBJECT,))
+def _extend(candidate: Candidate, type_: Type) -> Iterator[Candidate]:
+    """The forms that an extension method takes on a receiver of this type."""
+    first, *others = candidate.formals
+    inference = Inference({})
+    inference.learn(first.type, type_)
+    source = inference.fix(first.type)
+    takes_any_items = first.type == sequence_of(OBJECT)
+    if source is None or not (takes_any_items or relations.converts(type_, source)):
+        return
+    yield specialize(candidate, inference.fixed, 2 * _LIBRARY_RANK, extension=True)
+    element = relations.element_type(type_)
+    if isinstance(element, EntityType | ClassType) and any(
+        formal.type == first.type or sequence_of(formal.type) == first.type for formal in others
+    ):
+        # In `yachts.Concat(boats)` the argument decides, if the receiver's own type is too narrow for it.
+        yield replace(specialize(candidate, {}, 3 * _LIBRARY_RANK, extension=True), receiver=type_)
 
 
 def _first_declaration(
@@ -184,6 +194,8 @@ def read_declared(
     if isinstance(member, symbols.Member):
         check_access(context, member, span)
     if isinstance(member, symbols.Property):
+        if not member.readable and span is not context.assigned:
+            return context.error("not-readable", span, f"'{member.name}' has no getter", "Give it one to read it.")
         return typed.PropertyAccess(span, member.type, target, member, through_base)
     if isinstance(member, symbols.Variable):
         if member.is_const and member.initializer is not None:

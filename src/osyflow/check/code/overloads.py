@@ -78,6 +78,8 @@ class _Attempt:
             rest = relations.element_type(formals[-1].type) or ERROR
             self.types = [rest if formals[at].mode == "params" else formals[at].type for at in positions]
         self.inference = Inference(dict(zip(candidate.variables, site.type_arguments, strict=False)))
+        if candidate.extends is not None and candidate.receiver is not None:
+            self.inference.learn(candidate.extends, candidate.receiver)
 
     def close(self) -> bool:
         """Settle the type variables."""
@@ -342,7 +344,12 @@ def _explain(
         return True
     if len({attempt.candidate for attempt in attempts}) == 1 and _explain_one(context, site, attempts[-1]):
         return False
-    if not closed and not arguments:
+    if (
+        not closed
+        and not any(is_open(wanted) for attempt in attempts for wanted in attempt.types)
+        and attempts[0].candidate.variables
+        and not site.type_arguments
+    ):
         message = f"the type argument of '{name}' cannot be inferred"
         context.error("cannot-infer", site.span, message, f"Write it, as in '{name}<T>()'.")
     else:

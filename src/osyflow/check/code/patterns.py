@@ -7,7 +7,7 @@ from osyflow.check.code import chains, members, names, operators, relations, tar
 from osyflow.check.code.context import Context, Operand, after, invalid, read
 from osyflow.check.code.conversions import coerce, condition, convert, fits, retype, unwrap
 from osyflow.check.code.written_types import value_type
-from osyflow.check.types import BOOL, ERROR, NULL, Builtin, Nullable, Type, has_error, is_value_type, underlying
+from osyflow.check.types import BOOL, ERROR, NULL, OBJECT, Builtin, Nullable, Type, has_error, is_value_type, underlying
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tree
 
@@ -15,15 +15,18 @@ from osyflow.syntax import tree
 def check_is(context: Context, node: tree.Is) -> typed.Expression:
     subject = context.value(node.operand)
     effects: list[typed.Expression] = []
-    pattern = node.pattern
-    simple = pattern.operand if isinstance(pattern, tree.NotPattern) else pattern
-    if (
-        isinstance(simple, tree.ConstantPattern)
-        and isinstance(simple.value, tree.Literal)
-        and simple.value.kind == "null"
-    ):
-        return match(context, subject, pattern)
-    return after(effects, match(context, context.repeatable(subject, effects), pattern))
+    if not _reads_once(node.pattern, subject.type):
+        subject = context.repeatable(subject, effects)
+    return after(effects, match(context, subject, node.pattern))
+
+
+def _reads_once(pattern: tree.Pattern, type_: Type) -> bool:
+    """Such a pattern needs no temporary, so a query can apply it to any expression."""
+    if isinstance(pattern, tree.NotPattern):
+        return _reads_once(pattern.operand, type_)
+    if not isinstance(pattern, tree.ConstantPattern | tree.RelationalPattern) or isinstance(pattern.value, tree.Name):
+        return False
+    return type_ != OBJECT or (isinstance(pattern.value, tree.Literal) and pattern.value.kind == "null")
 
 
 def check_as(context: Context, node: tree.As) -> typed.Expression:

@@ -97,7 +97,7 @@ def stabilize(context: Context, place: typed.Expression, effects: list[typed.Exp
     """The same place with its parts evaluated among `effects`, so that it can be both read and written."""
 
     def hold(part: typed.Expression) -> typed.Expression:
-        if isinstance(part, typed.Variable) and (not part.local.reassigned or part.local.role != "variable"):
+        if isinstance(part, typed.Variable) and not part.local.reassigned:
             return part
         return context.spill(part, effects)
 

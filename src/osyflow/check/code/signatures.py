@@ -41,6 +41,8 @@ class Candidate(Struct, frozen=True, eq=False):
     extends: Type | None = None
     """For an extension method, the type of its first parameter, which `formals` leaves out."""
     rank: int = 0
+    receiver: Type | None = None
+    """The type of an extension method's receiver, if it takes part in inference."""
 
     def show(self, name: str) -> str:
         prefixes = {"value": "", "out": "out ", "ref": "ref ", "params": "params "}

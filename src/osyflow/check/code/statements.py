@@ -13,7 +13,7 @@ from osyflow.check.code.conversions import as_list, cast, condition, expect
 from osyflow.check.code.lambdas import can_stand_alone, check_return, evaluate
 from osyflow.check.code.workflows import check_goto
 from osyflow.check.code.written_types import value_type
-from osyflow.check.types import ERROR, EXCEPTION, OBJECT, STRING, Type
+from osyflow.check.types import BOOL, ERROR, EXCEPTION, OBJECT, STRING, Type
 from osyflow.diagnostics import Span
 from osyflow.syntax import tree
 
@@ -129,6 +129,10 @@ def _switch(context: Context, node: tree.Switch, into: Statements) -> None:
             # `case ...: default:` keeps what its own cases match from the sections that follow it.
             first: list[typed.Expression] = []
             skip_rest.append(after(first, operators.negate(context.spill(test, first))))
+    if otherwise is None and subject.type == BOOL and True in seen and False in seen:
+        sections[-1] = typed.Branch(
+            sections[-1].span, after([sections[-1].condition], typed.Constant(node.span, BOOL, True)), sections[-1].body
+        )
     frame.breakable = around
     context.unassigned.update(shared.locals)
     _close(context, node.span, [typed.Switch(node.span, tuple(sections), otherwise)], into)
