@@ -8,8 +8,9 @@ import pytest
 class Shell:
     """Runs `osy` in a folder of its own."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, environment):
         self.folder = folder
+        self.environment = environment
 
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -18,7 +19,7 @@ class Shell:
         return subprocess.Popen(
             [sys.executable, "-m", "osyflow", *words],
             cwd=self.folder,
-            env={name: value for name, value in os.environ.items() if name != "OSY_DB"} | environment,
+            env=self.environment | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -36,6 +37,14 @@ class Shell:
         return process.returncode, output, errors
 
 
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """The commands share caches of their own. Without Python's bytecode, each would take seconds to start."""
+    caches = tmp_path_factory.mktemp("caches")
+    inherited = {name: value for name, value in os.environ.items() if name not in ("OSY_DB", "PYTHONDONTWRITEBYTECODE")}
+    return inherited | {"OSY_CACHE_DIR": str(caches / "osy"), "PYTHONPYCACHEPREFIX": str(caches / "python")}
+
+
 @pytest.fixture
-def osy(tmp_path):
-    return Shell(tmp_path)
+def osy(tmp_path, environment):
+    return Shell(tmp_path, environment)

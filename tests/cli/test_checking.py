@@ -55,6 +55,12 @@ def test_finding_no_test_is_a_failure(osy):
     assert osy("test") == (1, "0 passed, 0 failed\n", "osy: found no [Test] function\n")
 
 
+def test_a_bad_setting_is_named(osy):
+    osy.write("a.osy", TESTED)
+    status, _, errors = osy("test", OSY_CPU_SECONDS="plenty")
+    assert (status, "cpu_seconds" in errors) == (1, True)
+
+
 def test_tests_leave_the_named_database_alone(osy):
     osy.write("a.osy", TESTED)
     osy.write("real.db", "precious")

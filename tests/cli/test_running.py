@@ -1,4 +1,6 @@
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -29,7 +31,7 @@ def printer(osy):
 
 def test_a_call_prints_only_its_result_with_exact_decimals(osy):
     assert osy("call", ".", "Twice", "--args", '{"amount": 0.10}')[:2] == (0, "0.20\n")
-    assert osy("call", ".", "Loud", "--args", '{"text": "hi"}')[:2] == (0, '"HI"\n')
+    assert osy("call", ".", "--args", '{"text": "hi"}', "Loud")[:2] == (0, '"HI"\n')
 
 
 def test_a_worker_finishes_what_a_call_began(osy):
@@ -55,6 +57,19 @@ def test_a_failed_call_names_its_cause(osy, words, status, cause):
     result = osy("call", ".", *words)
     assert result[:2] == (status, "")
     assert cause in result[2]
+
+
+def test_the_doctor_does_not_vouch_for_a_database_that_is_not_there(osy):
+    assert osy("doctor", "--db", "sqlite:///typo.db") == (1, "", "osy: there is no database at typo.db\n")
+
+
+def test_a_row_that_another_tool_has_spoilt_is_named(osy):
+    osy.write("printer.osy", "enum Ink { Black } entity Pen { Ink? Ink; } List<Pen> Pens() => Pen.ToList();")
+    assert osy("call", ".", "Pens")[:2] == (0, "[]\n")
+    with closing(sqlite3.connect(osy.folder / ".osy/app.db")) as database, database:
+        database.execute("INSERT INTO pen (ink) VALUES ('Mauve')")
+    status, _, errors = osy("call", ".", "Pens")
+    assert (status, "of the table 'pen' cannot be read: its ink 'Mauve' is no Ink." in errors) == (1, True)
 
 
 def test_a_broken_externs_file_is_reported_with_its_line(osy):

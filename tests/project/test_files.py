@@ -17,8 +17,8 @@ def names(path, tests=False):
 
 
 def test_a_plain_folder_leaves_out_hidden_files_and_other_projects(tmp_path):
-    write(tmp_path, dict.fromkeys(["a.osy", "deep/b.osy", ".git/c.osy", ".#a.osy", "inner/app.osy", "a.txt"], ""))
-    assert names(tmp_path) == ["a.osy", "deep/b.osy"]
+    write(tmp_path, dict.fromkeys(["a.osy", "deep/b.OSY", ".git/c.osy", ".#a.osy", "inner/app.osy", "a.txt"], ""))
+    assert names(tmp_path) == ["a.osy", "deep/b.OSY"]
 
 
 @pytest.mark.parametrize("manifest", ["app.osy", "zoo.osy"])

@@ -2,11 +2,13 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from typing import Any
 
 STAGES = ("syntax", "typed", "python")
 
-_URL_STARTS = ("sqlite:///", "postgresql://", "postgres://")
+SQLITE = "sqlite:///"
+_URL_STARTS = (SQLITE, "postgresql://", "postgres://")
 
 
 class UsageError(Exception):
@@ -30,8 +32,17 @@ def _database_url(text: str) -> str:
     return text
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The result of a parse has `handler`, the module of this package and the function in it that run the command."""
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """The result has `handler`, the module of this package and the function in it that run the command."""
+    chosen, _ = _build_parser().parse_known_args(words)
+    rest = list(words)
+    rest.remove(chosen.handler[1])
+    # Only a second pass, by the command's own parser, allows options between the optional PATH and what follows it.
+    arguments: argparse.Namespace = chosen.parser.parse_intermixed_args(rest)
+    return arguments
+
+
+def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="osy", description="Compile, test and run durable workflows written in Osy#.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

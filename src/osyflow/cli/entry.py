@@ -1,5 +1,7 @@
 """Runs a command, and turns whatever stops it into a message and an exit status."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -7,8 +9,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from osyflow.cli.arguments import UsageError, build_parser
+from osyflow.cli.arguments import UsageError, parse
 from osyflow.cli.output import complain
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+_MOST_CALLS_SHOWN = 20
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -16,8 +21,10 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    parser = build_parser()
-    arguments = parser.parse_args(words)
+    # Collecting while modules load, and again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    arguments = parse(sys.argv[1:] if words is None else words)
     try:
         module, function = arguments.handler
         status: int = getattr(importlib.import_module(f"osyflow.cli.{module}"), function)(arguments)
@@ -48,7 +55,10 @@ def _report(error: Exception) -> None:
     if isinstance(error, CompileError):
         show_diagnostics(error.diagnostics, sys.stderr)
     elif isinstance(error, OsyException):
-        complain(f"{name_of(type(error))}: {error}\n{stack_trace(error)}".rstrip())
+        calls = stack_trace(error).splitlines()
+        if len(calls) > _MOST_CALLS_SHOWN:
+            calls[_MOST_CALLS_SHOWN:] = [f"   and {len(calls) - _MOST_CALLS_SHOWN} more calls"]
+        complain("\n".join([f"{name_of(type(error))}: {error}", *calls]))
     elif isinstance(error, ProjectError | StoreError | OSError):
         complain(str(error))
     else:

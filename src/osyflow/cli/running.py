@@ -8,6 +8,7 @@ import sys
 import threading
 from argparse import Namespace
 from contextlib import redirect_stdout
+from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ import msgspec
 
 import osyflow
 from osyflow import project
-from osyflow.cli.arguments import UsageError
+from osyflow.cli.arguments import SQLITE, UsageError
 from osyflow.cli.output import complain, counted, show_json
 
 if TYPE_CHECKING:
@@ -67,6 +68,10 @@ def worker(arguments: Namespace) -> int:
 
 def doctor(arguments: Namespace) -> int:
     compiled = project.load(arguments.path)
+    url = arguments.db or project.default_database(compiled.folder)
+    # Opening would make an empty database, and a mistyped name would then get a clean bill of health.
+    if url.startswith(SQLITE) and not Path(file := url.removeprefix(SQLITE)).exists():
+        raise project.ProjectError(f"there is no database at {file}")
     with _open(compiled, arguments, dispatcher=False, runs_code=False) as app:
         breaches = app.doctor()
     if arguments.json:

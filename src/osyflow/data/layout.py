@@ -6,9 +6,9 @@ from typing import Any
 from osyflow.data.constraints import make_check
 from osyflow.data.rows import to_held
 from osyflow.data.tables import bare_value
+from osyflow.library.errors import InvalidOperationException
 from osyflow.model.schema import TYPE_COLUMN, Entity, Field, Schema
 from osyflow.store.dialects import Dialect
-from osyflow.store.errors import StoreError
 from osyflow.store.tables import Table
 
 
@@ -73,9 +73,7 @@ class Layout:
             return self.entity
         name = record[self.type_position]
         if name not in self.family:
-            raise StoreError(
-                f"row {record[0]} of '{self.table.name}' has the {TYPE_COLUMN} {name!r}, which is no entity"
-            )
+            raise self._unusable(record, f"its {TYPE_COLUMN} {name!r} is no entity")
         return self.family[name]
 
     def decode(self, dialect: Dialect, record: Sequence[Any]) -> list[Any]:
@@ -86,14 +84,17 @@ class Layout:
         try:
             values = decoder(record)
         except (ArithmeticError, TypeError, ValueError) as error:
-            raise StoreError(f"row {record[0]} of '{self.table.name}' holds a value of the wrong type") from error
+            raise self._unusable(record, "it holds a value of the wrong type") from error
         for field in self._enums:
             if (name := values[field.position]) is not None:
                 if name not in field.enum.members:
-                    where = f"row {record[0]} of '{self.table.name}'"
-                    raise StoreError(f"{where} has the {field.column} {name!r}, which {field.enum.__name__} lacks")
+                    raise self._unusable(record, f"its {field.column} {name!r} is no {field.enum.__name__}")
                 values[field.position] = field.enum.members[name]
         return values
+
+    def _unusable(self, record: Sequence[Any], reason: str) -> InvalidOperationException:
+        """Other tools write these tables too."""
+        return InvalidOperationException(f"Row {record[0]} of the table '{self.table.name}' cannot be read: {reason}.")
 
 
 def default_of(field: Field) -> Any:

@@ -36,7 +36,7 @@ def find_files(path: str | os.PathLike[str], *, tests: bool = False) -> Files:
             return Files(path, _read_project(path, tests))
         if not path.exists():
             raise ProjectError(f"{path}: there is no such file or folder")
-        if path.suffix != ".osy":
+        if not _is_source(path.name):
             raise ProjectError(f"{path}: a program is a folder, or a file whose name ends in .osy")
         return Files(path.parent, {path.name: _read(path)})
     except OSError as error:
@@ -79,6 +79,10 @@ def _read_project(folder: Path, with_tests: bool) -> dict[str, str]:
     return {name: text_of(name) for name in names}
 
 
+def _is_source(name: str) -> bool:
+    return name.lower().endswith(".osy")
+
+
 def _walk(folder: Path) -> Iterator[str]:
     """Every source file at any depth, apart from hidden ones and those of projects within this one."""
     for parent, subfolders, names in os.walk(folder):
@@ -88,7 +92,7 @@ def _walk(folder: Path) -> Iterator[str]:
             if not name.startswith(".") and not os.path.exists(os.path.join(parent, name, MANIFEST))
         )
         for name in sorted(names):
-            if name.endswith(".osy") and not name.startswith("."):
+            if _is_source(name) and not name.startswith("."):
                 yield Path(parent, name).relative_to(folder).as_posix()
 
 
@@ -97,7 +101,7 @@ def _expand(folder: Path, patterns: Iterable[str]) -> Iterator[str]:
         if "\0" in pattern:
             raise ProjectError(f"the glob {pattern!r} in the app block holds a NUL character")
         for name in glob.iglob(pattern, root_dir=folder, recursive=True):
-            if name.endswith(".osy") and not (folder / name).is_dir():
+            if _is_source(name) and not (folder / name).is_dir():
                 yield Path(name).as_posix()
 
 

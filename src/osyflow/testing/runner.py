@@ -10,8 +10,9 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from osyflow import store as stores
+from osyflow.engine.settings import load_settings
 from osyflow.library.errors import AssertionFailed, name_of, stack_frames, translate
-from osyflow.project.files import Files
+from osyflow.project import Files, ProjectError
 from osyflow.store.errors import StoreUnavailable
 from osyflow.testing.harness import Harness
 from osyflow.testing.results import Entry, Failure, Place, Result, Timeline
@@ -28,6 +29,10 @@ def run_tests(compiled: Compiled, *, database: str | None = None, containing: st
     tests = [test for test in compiled.program.tests if containing.casefold() in test.name.casefold()]
     if not tests:
         return
+    try:
+        load_settings()
+    except ValueError as error:
+        raise ProjectError(str(error)) from None
     sources = Files(compiled.folder, compiled.sources).shown()
     with closing(stores.open_throwaway(database)) as store, closing(Harness(compiled.program, store)) as harness:
         for number, test in enumerate(tests):
