@@ -175,7 +175,7 @@ class App:
         listening = self._worker.submit(
             self._request(None, work, lambda key: runs.tell_when_ended(self._worker, key, future))
         )
-        listening.add_done_callback(lambda done: done.exception() and settle(future, None, done.exception()))
+        listening.add_done_callback(lambda done: settle(future, None, done.exception()) if done.exception() else None)
         return future
 
     # Operating.

@@ -62,6 +62,8 @@ def to_osy(unit: UnitOfWork | None, value: Any, kind: Type, name: str) -> Any:
     ):
         return value
     try:
+        if kind.kind == "decimal" and isinstance(value, str):  # the one way to keep it exact in many JSON writers
+            value = json.parse(value)
         find_row = None if unit is None else lambda declared, row_id: find(unit, declared.cls.entity, row_id)
         return json.from_data(_plain(value), kind, find_row, name)
     except JsonException as error:

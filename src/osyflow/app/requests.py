@@ -8,6 +8,7 @@ from typing import Any
 from osyflow import query
 from osyflow.app import arguments
 from osyflow.app.snapshots import Snapshot, identify
+from osyflow.data import Row
 from osyflow.engine.caller import Caller
 from osyflow.library.errors import InvalidOperationException, NotAuthorized, NotFoundException, ValidationException
 from osyflow.model.program import Function, Program, Workflow
@@ -99,7 +100,8 @@ def update(context: Caller, row: Any, fields: Mapping[str, Any]) -> Any:
 
 def search(context: Caller, name: str, equal: Mapping[str, Any], skip: int, take: int | None) -> list[Any]:
     entity = entity_named(context.engine.program, name)
-    filters = [(field, "==", value) for field, value in arguments.field_values(context.unit, entity, equal).items()]
+    values = arguments.field_values(context.unit, entity, equal)
+    filters = [(field, "==", value.id if isinstance(value, Row) else value) for field, value in values.items()]
     return query.search(entity, filters=filters, skip=skip, take=take).to_list(context.unit)
 
 

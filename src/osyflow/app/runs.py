@@ -36,9 +36,9 @@ class Run:
         self._key = key
         self._entries = inspection.read_history(worker.engine, key)
         self.workflow = key[1]
-        self.status: str | None = run and run.status
-        self.state = run and run.state
-        self.message = run and run.message
+        self.status: str | None = run.status if run else None
+        self.state = run.state if run else None
+        self.message = run.message if run else None
         self.waiting_for = "; ".join(waiting.waiting_for(worker.engine, key, run))
         """What could move it, in words. Empty once it has ended."""
 
@@ -73,7 +73,8 @@ class Run:
         raise TimeoutError(f"{now!r} has not ended after {timeout} seconds. It is waiting for {now.waiting_for}.")
 
     def __repr__(self) -> str:
-        return f"<{self.workflow} on {self._key[0]}: {self.status or 'not started'}{f' in {self.state}' if self.state else ''}>"
+        place = f" in {self.state}" if self.state else ""
+        return f"<{self.workflow} on {self._key[0]}: {self.status or 'not started'}{place}>"
 
 
 def read_run(worker: Worker, key: records.RunKey) -> Run:

@@ -162,7 +162,7 @@ class Activity:
         return packed
 
     def unpack(self, packed: Any) -> Sequence[Any]:
-        return () if packed is None else Heap(self).decode(packed)  # type: ignore[no-any-return]
+        return () if packed is None else Heap(self).decode(packed)
 
     def publish(self, event: Any) -> None:
         packed = self.pack([self.require(event, "event")])

@@ -78,7 +78,7 @@ def perform(engine: Engine, job: Job) -> None:
             schedule.code()
         elif handler is not None:
             handler.code(*context.unpack(job.details.values))
-        context.jobs[job.key] = (job, schedule and _tick_job(engine, schedule))
+        context.jobs[job.key] = (job, _tick_job(engine, schedule) if schedule else None)
 
     try:
         call(engine, data.SYSTEM, work, lambda _: None)

@@ -50,7 +50,7 @@ class Change(Struct, eq=False):
     before: Run | None = None
     after: Run | None = None
     """The same object as `before` only guards it."""
-    parts: Mapping[int, str | None] | None = None
+    parts: dict[int, str | None] | None = None
     history: Sequence[Entry] = ()
     used_keys: Sequence[str] = ()
     unit: data.UnitOfWork | None = None

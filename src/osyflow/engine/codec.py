@@ -40,7 +40,7 @@ Private = tuple[dict[int, int], list[Any]]
 
 
 @cache
-def _slots(cls: type) -> tuple[str, ...]:
+def _slots(cls: Any) -> tuple[str, ...]:
     return tuple(name for base in cls.__mro__ for name in vars(base).get("__slots__", ()) if not name.startswith("__"))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
 from osyflow.store.errors import StoreError
-from osyflow.store.protocol import Overlay, Row, Statement, Store
+from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
 from osyflow.store.writes import Member, Verdict
 
 
@@ -37,6 +37,12 @@ class Database:
         except StoreError as error:
             raise Outage(error) from error
 
+    def define(self, routines: Sequence[Routine]) -> None:
+        try:
+            self.store.define(routines)
+        except StoreError as error:
+            raise Outage(error) from error
+
     def read_many(self, statements: Sequence[Statement]) -> list[list[Row]]:
         """From one snapshot."""
         try:
@@ -62,6 +68,10 @@ class Database:
         if batch.error is not None:
             raise Outage(StoreError(f"the commit failed: {batch.error!r}")) from batch.error
         return batch.verdicts[place]
+
+    @property
+    def has_batch(self) -> bool:
+        return bool(self._batch.waiters)
 
     def commit_batch(self) -> None:
         """Commit all that is waiting in one transaction. It never waits for more."""

@@ -49,18 +49,19 @@ def _examine_run(engine: Engine, key: RunKey) -> Iterator[str]:
     yield from _jobs(run, jobs)
     yield from _strands(engine, key, run, jobs, strands)
     if run.status in ENDED:
-        left = {"a clock": run.clocks, "an open slot": slots, "a waiting parent": run.waiters}
+        left: dict[str, object] = {"a clock": run.clocks, "an open slot": slots, "a waiting parent": run.waiters}
         left |= {"a lease": run.holder and not jobs, "a parked body": [each for each in strands if not each.cleanup]}
         yield from (f"it has ended, and still has {what}" for what, found in left.items() if found)
 
 
 def _field(workflow: Workflow, run: Run, jobs: list[Job], held: str | None) -> Iterator[str]:
+    if run.message == ROW_DELETED or any(job.kind == "deleted" for job in jobs):
+        return
     if held is None:
-        if run.status not in ENDED and not any(job.kind == "deleted" for job in jobs):
+        if run.status not in ENDED:
             yield "its row is gone, and nothing will end the run"
     elif run.state is not None and held != (run.assigned or run.state):
-        if not any(job.kind == "deleted" for job in jobs) and run.message != ROW_DELETED:
-            yield f"{workflow.field.name} is '{held}', but the run last wrote '{run.assigned or run.state}'"
+        yield f"{workflow.field.name} is '{held}', but the run last wrote '{run.assigned or run.state}'"
 
 
 def _jobs(run: Run, jobs: list[Job]) -> Iterator[str]:

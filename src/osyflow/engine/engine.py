@@ -61,7 +61,7 @@ class Engine:
         self.link_secret = link_secret
         self.resumables = program.resumables | {sagas.UNDO.name: sagas.UNDO}
         self.reactions = plan_reactions(program)
-        self.catalog = catalog or query.Catalog(program.schema, store)
+        self.catalog = catalog or query.Catalog(program.schema, store.dialect, program.types)
         self.scheduler = Scheduler(world.monotonic)
         self.database = Database(store, self.scheduler)
         self.secrets = Secrets(program.secrets, world.secret)

@@ -36,7 +36,7 @@ def complete(step: Step, saga: Saga) -> None:
 def unwind(strand: Strand, signal: Unwind) -> None:
     if signal.saga.undos:
         cause = signal.error if isinstance(signal.error, OsyException) else None
-        values = {"saga": signal.saga, "cause": cause, "failures": []}
+        values: dict[str, Any] = {"saga": signal.saga, "cause": cause, "failures": []}
         strand.frames.append(Frame(UNDO, values))
 
 

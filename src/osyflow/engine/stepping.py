@@ -82,9 +82,9 @@ def _dispatch(step: Step, job: Job) -> None:
     match job.kind:
         case "start" | "await" | "consider":
             condition = step.workflow.autostart
-            if job.kind != "consider" or (condition(step.item) if callable(condition) else condition):
-                if moves.admit_start(step, job):
-                    moves.start(step)
+            wanted = job.kind != "consider" or (condition(step.item) if callable(condition) else condition)
+            if wanted and moves.admit_start(step, job):
+                moves.start(step)
         case "event":
             events.deliver(step, job)
         case "wake":

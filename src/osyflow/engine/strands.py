@@ -179,7 +179,7 @@ class Strands:
         parts = self._heap.changed_parts() if self._heap else {}
         run = self._step.run
         for number, strand in self._changed.items():
-            parts[number] = strand and self._encode(strand)
+            parts[number] = None if strand is None else self._encode(strand)
             if strand and strand.arm and not strand.cleanup and strand.arm not in run.parked_arms:
                 run.parked_arms += (strand.arm,)
         return parts

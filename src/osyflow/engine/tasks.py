@@ -185,7 +185,7 @@ def finish(step: Step, task: Strand, value: Any, error: OsyException | None) -> 
             waiter.remaining -= 1
             if waiter.remaining == 0:
                 joined = (None, None) if waiter.doomed else _joined_result(step, waiter.role, members_of(step, waiter))
-                finished.append((waiter, *joined))
+                finished.append((waiter, joined[0], joined[1]))
 
 
 def record_unawaited_failures(step: Step, strands: Sequence[Strand]) -> None:

@@ -171,7 +171,7 @@ class Program(Struct, frozen=True, eq=False):
     name: str
     schema: Schema
     namespace: dict[str, Any]
-    """The generated module's globals. Loops and recursive functions call `context.tick()` when `alarm` is true in it."""
+    """The generated module's globals. While `alarm` is true there, loops and recursion call `context.tick()`."""
     functions: dict[str, tuple[Function, ...]] = {}
     """Each name's overloads."""
     externs: dict[str, Function] = {}

@@ -117,7 +117,10 @@ HOLD_RELEASE_UNATTENDED = (
     f"UPDATE osy_run SET holder = NULL, version = version + 1 WHERE {_UNATTENDED}",
     "DELETE FROM osy_worker WHERE expires_at <= ?1",
 )
-HOLD_LIST_OF_WORKER = "SELECT row_id, workflow FROM osy_job WHERE holder = ?1 UNION SELECT row_id, workflow FROM osy_run WHERE holder = ?1"
+HOLD_LIST_OF_WORKER = (
+    "SELECT row_id, workflow FROM osy_job WHERE holder = ?1"
+    " UNION SELECT row_id, workflow FROM osy_run WHERE holder = ?1"
+)
 HOLD_RELEASE_OF_RUN = (
     f"UPDATE osy_run SET holder = NULL, version = version + 1 WHERE {_ITS} AND holder = ?3",
     f"UPDATE osy_job SET holder = NULL WHERE {_ITS} AND holder = ?3",

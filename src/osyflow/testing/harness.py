@@ -138,7 +138,7 @@ class Harness:
     def run(self, test: Test) -> None:
         """Throws what the test throws."""
         world = _TestWorld()
-        catalog = self._engine and self._engine.catalog
+        catalog = self._engine.catalog if self._engine else None
         secret = world.random.randbytes(32).hex()
         engine = self._engine = Engine(
             self._program, self._store, world, self._settings, link_secret=secret, catalog=catalog
