@@ -1,12 +1,14 @@
 """All that the hot paths need to know about one entity, worked out once."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from osyflow.data.constraints import make_check
 from osyflow.data.rows import to_held
 from osyflow.data.tables import bare_value
 from osyflow.library.errors import InvalidOperationException
+from osyflow.model import plan
 from osyflow.model.schema import TYPE_COLUMN, Entity, Field, Schema
 from osyflow.store.dialects import Dialect
 from osyflow.store.tables import Table
@@ -20,6 +22,7 @@ class Layout:
     """Each list covers inherited members too."""
 
     def __init__(self, schema: Schema, entity: Entity) -> None:
+        self._schema = schema
         self.entity = entity
         self.table: Table = schema.tables[entity.table]
         self.fields = fields = [field for field in entity.fields.values() if field.position]
@@ -62,6 +65,13 @@ class Layout:
         """The fields that the rules of each verb read, once that has been asked."""
         self._enums = [field for field in fields if field.kind == "enum"]
         self._decoders: dict[Dialect, Callable[[Sequence[Any]], list[Any]]] = {}
+
+    @cached_property
+    def governing(self) -> int:
+        """The fields that could decide what someone may read: those that any read rule names, on whichever entity."""
+        rules = (each for entity in self._schema.entities.values() for each in entity.rules if "read" in each.verbs)
+        nodes = (node for each in rules for node in plan.walk(plan.read_plan(each.rule.plan)))
+        return self.bits_of(node.name for node in nodes if isinstance(node, plan.Member))
 
     def bits_of(self, names: Iterable[str]) -> int:
         fields = self.entity.fields

@@ -20,6 +20,9 @@ STALE = -1
 ANY_TABLE = ""
 """Files the answers that a change to any row may alter."""
 
+FILTERED = "?"
+"""Files the collections that read rules have filtered."""
+
 Batch = Callable[[list[str]], Mapping[str, Any]]
 """Gives an answer for each of the ids."""
 
@@ -169,7 +172,7 @@ def children(unit: UnitOfWork, parent: Row, entity: Entity, reference: str) -> l
             loaded.get(child.values[position], []).append(child)
         return loaded
 
-    shelf = ANY_TABLE if _is_restricted(unit, entity) else entity.table
+    shelf = FILTERED if _is_restricted(unit, entity) else entity.table
     return list(for_neighbours(unit, parent, (entity, reference), compute, shelf))
 
 

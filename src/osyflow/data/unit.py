@@ -11,7 +11,7 @@ from osyflow.data import loading, preparing
 from osyflow.data.changes import Changes
 from osyflow.data.constraints import is_storable
 from osyflow.data.layout import default_of
-from osyflow.data.loading import ANY_TABLE, STALE, Batch, View
+from osyflow.data.loading import ANY_TABLE, FILTERED, STALE, Batch, View
 from osyflow.data.rows import Row, to_held
 from osyflow.data.source import ANONYMOUS, SYSTEM, Source
 from osyflow.model.schema import Entity, Field, Schema
@@ -167,7 +167,7 @@ class UnitOfWork:
         id = values[0] = values[0] or self.source.new_id()
         row = self.rows[entity.table, id] = entity.row_class(self, id, values, None)
         row.written = written
-        self._touch(row, regrouped=True)
+        self._touch(row, None)
         return row
 
     def assign(self, row: Row, field: Field, held: Any) -> None:
@@ -177,7 +177,7 @@ class UnitOfWork:
         if row.values is row.stored:
             row.values = row.values.copy()
         row.values[field.position] = held
-        self._touch(row, regrouped=field.kind == "row")
+        self._touch(row, field)
 
     def force(self, row: Row, field: Field, held: Any) -> None:
         """Set a field as the platform, which no write rule or tracking workflow objects to. A run moves by this."""
@@ -190,15 +190,19 @@ class UnitOfWork:
         if row.view is not self.view:
             self.refresh(row)
         row.deleted = True
-        self._touch(row, regrouped=True)
+        self._touch(row, None)
 
-    def _touch(self, row: Row, regrouped: bool) -> None:
+    def _touch(self, row: Row, field: Field | None) -> None:
+        """Note that the field was assigned, or with none, that the row was created or deleted."""
         self.pending[row] = None
         self._unsynced[row] = None
         if self.answers:
             self.answers.pop(ANY_TABLE, None)
-            if regrouped:
+            if field is None or field.kind == "row":
                 self.answers.pop(row.entity.table, None)
+                self.answers.pop(FILTERED, None)
+            elif FILTERED in self.answers and row.layout.governing >> field.position & 1:
+                del self.answers[FILTERED]
 
     # Committing.
 
