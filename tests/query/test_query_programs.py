@@ -48,6 +48,7 @@ def test_what_the_database_cannot_run_is_refused_when_compiling(query, cause):
 
 
 def test_a_rule_that_the_database_cannot_judge_is_refused_when_compiling():
-    source = MODEL + "entity Loan { int Days; security { allow read where IsLong(Days); } }"
+    source = MODEL + "bool Stocked() { var count = Book.Count(); return count > 0; }"
+    source += "entity Loan { security { allow read when Stocked(); } }"
     with pytest.raises(project.CompileError, match="a rule runs in the database"):
         project.compile_sources({"books.osy": source})

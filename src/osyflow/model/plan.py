@@ -173,7 +173,6 @@ class Rule(Struct, frozen=True):
     plan: str
     arguments: Callable[[], tuple[Any, ...]] | None = None
     """Gives the arguments -1, -2 and so on."""
-    calls_functions: bool = False
 
 
 class AccessRule(Struct, frozen=True):

@@ -50,7 +50,12 @@ class Rows:
         world = scope.world
         select, row = self.table(entity, pending=world.pending and (follows or world.settled != entity.table))
         select.where(is_among(self.draft, row, list(entity.family()), entity.root))
-        select.where(self._readable(row, scope))
+        readable = self._readable(row, scope)
+        if select.is_overlaid and self.draft.is_sqlite and not is_constant(readable):
+            # Most pending rows are the caller's own, so an index that the query itself can use is the better one.
+            terms = readable.conjuncts or (readable,)
+            readable = conjoin(replace(term, text=f"likelihood({term.text}, 0.05)") for term in terms)
+        select.where(readable)
         return select, row
 
     def identity(self, row: Row, scope: Scope, *, exact: bool = True) -> Term:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from osyflow.library.context import current
 from osyflow.model.plan import Kind, Rule
 from osyflow.query.encoding import STORAGE, encoder_of
 from osyflow.query.terms import MAY_THROW, UNKNOWN, Term
@@ -65,11 +64,7 @@ class Statement:
         for origin, _ in self.bindings:
             if isinstance(origin, tuple) and (rule := origin[0]) not in computed:
                 assert rule.arguments is not None
-                if rule.calls_functions:
-                    with current.get().as_system():
-                        computed[rule] = rule.arguments()
-                else:
-                    computed[rule] = rule.arguments()
+                computed[rule] = rule.arguments()
         # That was ordinary code, so other work may have run meanwhile.
         reader.before_read(self.tables)
         return computed

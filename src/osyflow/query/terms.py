@@ -18,6 +18,8 @@ out, and so tell the caller about a row that a rule hides.
 
 BOOL = Kind("bool")
 
+_LONGEST_CHAIN = 64  # SQLite counts each link towards a depth of at most 1,000
+
 
 class Term(Struct, frozen=True):
     """`text` needs no further parentheses. `kind` says what the value is, and `nullable` whether it can be null."""
@@ -92,13 +94,11 @@ def conjoin(conditions: Iterable[Term]) -> Term:
         return UNKNOWN
     texts = [term.text for term in terms if not term.may_throw]
     if len(texts) < len(terms):
-        *guards, last = ["(" + " AND ".join(texts) + ")"] * bool(texts) + [
-            each.text for each in terms if each.may_throw
-        ]
+        *guards, last = [_chain("AND", texts)] * bool(texts) + [each.text for each in terms if each.may_throw]
         for guard in reversed(guards):
             last = f"CASE {guard} WHEN {TRUE.text} THEN {last} WHEN {FALSE.text} THEN {FALSE.text} END"
         texts.append(last)
-    return replace(_join(terms, "(" + " AND ".join(texts) + ")"), conjuncts=tuple(terms))
+    return replace(_join(terms, _chain("AND", texts)), conjuncts=tuple(terms))
 
 
 def disjoin(conditions: Iterable[Term]) -> Term:
@@ -113,11 +113,18 @@ def disjoin(conditions: Iterable[Term]) -> Term:
         return terms[0] if terms else FALSE
     if all(term.is_null for term in terms):
         return UNKNOWN
-    text = "(" + " OR ".join(term.text for term in terms) + ")"
+    text = _chain("OR", [term.text for term in terms])
     if any(term.may_throw for term in terms[1:]):
         otherwise = text if any(term.nullable and not term.loose for term in terms) else terms[-1].text
         text = "CASE " + "".join(f"WHEN {term.text} THEN {TRUE.text} " for term in terms[:-1]) + f"ELSE {otherwise} END"
     return _join(terms, text)
+
+
+def _chain(operator: str, texts: list[str]) -> str:
+    if len(texts) > _LONGEST_CHAIN:
+        middle = len(texts) // 2
+        texts = [_chain(operator, texts[:middle]), _chain(operator, texts[middle:])]
+    return "(" + f" {operator} ".join(texts) + ")"
 
 
 def _join(terms: list[Term], text: str) -> Term:

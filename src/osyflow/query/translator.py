@@ -10,7 +10,7 @@ from osyflow.query import arithmetic, functions, scalars
 from osyflow.query.operators import Operators
 from osyflow.query.rows import Rows
 from osyflow.query.scopes import Frame, Scope, World
-from osyflow.query.shapes import Composite, Group, Passed, Row, Shape, scalar, terms_in
+from osyflow.query.shapes import Composite, Group, Passed, Row, Shape, scalar, terms_in, transplant
 from osyflow.query.statements import USER, Draft
 from osyflow.query.terms import (
     FALSE,
@@ -146,6 +146,8 @@ class Translator:
             condition = self._condition(operands[0], scope)
             if condition is TRUE or condition is FALSE:
                 return self.shape(operands[1 if condition is TRUE else 2], scope)
+            if node.kind.name == "object":
+                return self._object_or_null(condition, operands[1], operands[2], scope)
             branches = [self._value(each, scope) for each in operands[1:]]
             return self._typed(scalars.choose(self.draft, condition, branches[0], branches[1], node.kind))
         terms = [self._value(each, scope) for each in operands]
@@ -153,6 +155,12 @@ class Translator:
             ordered = scalars.compare(self.draft, operator, terms[0], terms[1])
             return ordered if scope.trusted else loosen(ordered)
         return self._typed(self._calculate(operator, terms, node.kind))
+
+    def _object_or_null(self, condition: Term, first: plan.Expression, second: plan.Expression, scope: Scope) -> Shape:
+        made, wanted = (first, condition) if isinstance(first, plan.Construct) else (second, negate(condition))
+        shape = self.settle(self.shape(made, scope), scope)
+        assert isinstance(shape, Composite)
+        return transplant(replace(shape, present=TRUE), lambda term: scalars.only_if(self.draft, wanted, term))
 
     def _calculate(self, operator: str, terms: list[Term], kind: plan.Kind) -> Term:
         draft = self.draft

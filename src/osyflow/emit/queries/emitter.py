@@ -100,11 +100,8 @@ class QueryEmitter:
                 conditions.append(lowering.body(code, [(code.checked.this, _SUBJECT), (code.checked.item, _SUBJECT)]))
         except Untranslatable as refusal:
             return self._refuse(refusal, in_rule=True)
-        arguments = lowering.arguments
-        later = arguments.later()
-        calls = any(isinstance(node, typed.Call) for each in arguments.deferred for node in typed.walk(each))
         text = plan.write_plan(plan.Operation("&&", tuple(conditions), BOOL))
-        return py.call(host.runtime(_PLAN, "Rule"), py.constant(text), later, py.constant(calls))
+        return py.call(host.runtime(_PLAN, "Rule"), py.constant(text), lowering.arguments.later())
 
     def _inbox(self, entity: symbols.Entity, host: Host) -> ast.expr:
         slots = [

@@ -106,7 +106,7 @@ class Lowering:
             if isinstance(node, typed.Variable):
                 if node.local in self._bound:
                     return True
-            elif self._trusted and _reads_rows(node):
+            elif self._trusted and _reads_rows(node, set()):
                 return True
         return False
 
@@ -126,7 +126,10 @@ class Lowering:
                     raise Untranslatable(node.span, f"the virtual member '{member.name}'")
                 return self._inline(node, member.getter, [(member.getter.checked.this, self.value(target))])
             case typed.PolicyCall():
-                return self._policy(node)
+                return self._expand(node, node.policy.code)
+            case typed.Call(receiver=None, function=function) if self._trusted and not function.authorize:
+                if function.code is not None:
+                    return self._expand(node, function.code)
             case typed.Intrinsic(operation="IsAuthenticated"):
                 return plan.Authenticated()
             case typed.Intrinsic(operation="IsAnonymous"):
@@ -168,7 +171,7 @@ class Lowering:
                         if isinstance(operands[-1], plan.Argument) and not self._needs_database(operand):
                             self.arguments.guard(operand, node.operator == "&&")
                 return plan.Operation(node.operator, tuple(operands), BOOL)
-            case typed.Conditional() if kind.name != "object":
+            case typed.Conditional() if kind.name != "object" or _is_object_or_null(node):
                 operands = [self.value(node.condition)]
                 for branch, wanted in ((node.when_true, True), (node.when_false, False)):
                     with self.arguments.guarded():
@@ -262,8 +265,8 @@ class Lowering:
             self._inlining.pop()
             self._bound = outer
 
-    def _policy(self, node: typed.PolicyCall) -> plan.Expression:
-        code = node.policy.code
+    def _expand(self, node: typed.PolicyCall | typed.Call, code: symbols.Code) -> plan.Expression:
+        """A policy, or a function that a rule calls, written out in place."""
         assert code.checked is not None
         values = [
             self.value(each) if element_type(each.type) is None else self._sequence(each) for each in node.arguments
@@ -271,9 +274,9 @@ class Lowering:
         was_trusted, self._trusted = self._trusted, True
         if not was_trusted:
             values = [plan.Filtered(value) for value in values]
-        condition = self._inline(node, code, list(zip(code.checked.parameters, values, strict=True)))
+        result = self._inline(node, code, list(zip(code.checked.parameters, values, strict=True)))
         self._trusted = was_trusted
-        return condition if was_trusted else plan.Trusted(condition)
+        return result if was_trusted else plan.Trusted(result)
 
     def _construct(self, node: typed.NewAnonymous | typed.NewObject) -> plan.Expression:
         """The database gives the members' values, and a closure makes the object from them."""
@@ -390,15 +393,34 @@ def _is_null(value: plan.Expression) -> plan.Expression:
     return plan.Operation("is null", (value,), BOOL)
 
 
+def _is_object_or_null(node: typed.Conditional) -> bool:
+    """Whether it is `condition ? new ... : null`, either way round."""
+    branches = (node.when_true, node.when_false)
+    makes = any(isinstance(each, typed.NewAnonymous | typed.NewObject) for each in branches)
+    return makes and any(isinstance(each, typed.Constant) for each in branches)
+
+
 def _parts(node: typed.LibraryCall) -> tuple[str, tuple[typed.Expression, ...]]:
     """A member's name, and its receiver and arguments."""
     operands = node.arguments if node.receiver is None else (node.receiver, *node.arguments)
     return signatures.parse(node.member.signature).name, operands
 
 
-def _reads_rows(node: typed.Node) -> bool:
-    if isinstance(node, typed.PropertyAccess):
-        return isinstance(node.property.owner, symbols.Entity)
-    if isinstance(node, typed.Intrinsic):
-        return node.operation in _ABOUT_THE_CALLER
-    return isinstance(node, typed.FieldAccess | typed.QueryRoot | typed.ChildRows | typed.PolicyCall)
+def _reads_rows(node: typed.Node, seen: set[symbols.Code]) -> bool:
+    """Whether the node itself, or any code that it calls, reads rows or asks who the caller is."""
+    called: symbols.Code | None
+    match node:
+        case typed.Intrinsic():
+            return node.operation in _ABOUT_THE_CALLER
+        case typed.PropertyAccess(property=member):
+            if isinstance(member.owner, symbols.Entity):
+                return True
+            called = member.getter
+        case typed.Call():
+            called = node.function.code
+        case _:
+            return isinstance(node, typed.FieldAccess | typed.QueryRoot | typed.ChildRows | typed.PolicyCall)
+    if called is None or called.checked is None or called in seen:
+        return False
+    seen.add(called)
+    return any(_reads_rows(inner, seen) for inner in typed.walk(called.checked.block))
