@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from osyflow.check import typed
 from osyflow.check.code import calls, members
-from osyflow.check.code.context import Context, Frame, LocalFunction, Scope, invalid, read
+from osyflow.check.code.context import Context, Frame, LocalFunction, Scope, read
 from osyflow.check.code.conversions import expect
 from osyflow.check.code.lambdas import can_stand_alone, give
 from osyflow.check.code.signatures import Candidate, Formal
 from osyflow.check.code.written_types import resolve_type, value_type
-from osyflow.check.types import BOOL, ERROR, NULL, SAGA, VOID, Type, task_result
+from osyflow.check.types import BOOL, ERROR, NULL, SAGA, Type, task_result
 from osyflow.diagnostics import Span
 from osyflow.syntax import tree
 
@@ -160,13 +160,6 @@ def check_body(context: Context, node: tree.Block | tree.Expression, result: Typ
     statement: typed.Statement
     if result is None:
         statement = typed.Return(node.span, context.value(node))
-    elif result == VOID:
-        statement = give(context, context.operand(node), result, can_stand_alone(node))
     else:
-        statement = typed.Return(node.span, expect(context, node, result) if result != ERROR else _spoil(context, node))
+        statement = give(context, context.operand(node), result, can_stand_alone(node))
     return typed.Block(node.span, (statement,), context.leave())
-
-
-def _spoil(context: Context, node: tree.Expression) -> typed.Expression:
-    give(context, context.operand(node), ERROR, True)
-    return invalid(node.span)

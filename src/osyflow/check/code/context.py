@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from osyflow.diagnostics import Diagnostic, Label, Span
 from osyflow.syntax import tree
 
 
-class Pending(ABC):
+class Pending:
     """An expression that takes its type from where it goes, such as a lambda, `new()` or `[...]`.
 
     Exactly one of `to`, `natural` and `discard` is called on it, once, so nothing is ever checked twice.

@@ -165,7 +165,7 @@ def has_member(context: Context, type_: Type, name: str, *, static: bool) -> boo
         return is_static(declared) == static
     if isinstance(type_, EntityType) and name == "Delete":
         return not static
-    found = (*overloads(context, type_, name), *overloads(context, type_, name, "property"))
+    found = overloads(context, type_, name) or overloads(context, type_, name, "property")
     return any(candidate.is_static == static for candidate in found)
 
 

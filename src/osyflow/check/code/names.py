@@ -31,6 +31,8 @@ ENGINE_MEMBERS: dict[str, tuple[str, ...]] = {
     "Secret": (),
 }
 SLOT_MEMBERS = ("AnsweredBy", "CallbackUrl")
+_MOST_ERRORS_WITH_ADVICE = 100
+"""Advice searches every name in sight, which would be quadratic in a file full of mistakes."""
 
 
 class TypeName(Struct, frozen=True):
@@ -223,10 +225,12 @@ def unknown_name(context: Context, name: Name) -> typed.Invalid:
     text, span = name.text, name.span
     if context.after_syntax_error:
         return invalid(span)
+    shown = ".".join((*name.qualifier, text))
+    if len(context.program.diagnostics) > _MOST_ERRORS_WITH_ADVICE:
+        return context.error("unknown-name", span, f"nothing here is named '{shown}'", "Declare it first.")
     if _is_declared_later(context, text):
         message = f"'{text}' is used before it is declared"
         return context.error("unknown-name", span, message, "Move its declaration above this.")
-    shown = ".".join((*name.qualifier, text))
     return context.error("unknown-name", span, f"nothing here is named '{shown}'", _next_step(context, text))
 
 

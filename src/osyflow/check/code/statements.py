@@ -31,7 +31,7 @@ def _if(context: Context, node: tree.If, into: Statements) -> None:
     outermost = context.scope
     branches: list[typed.Branch] = []
     for branch in node.branches:
-        if branches and (context.scope is outermost or context.scope.names):
+        if len(branches) == 1:
             context.enter(sharing_locals=True)
         test = condition(context, branch.condition)
         branches.append(typed.Branch(branch.span, test, check_block(context, branch.body)))

@@ -185,13 +185,17 @@ class _PendingChoice(Pending):
         self.span = span
         self._values = [each if isinstance(each, Pending) else context.settle(each) for each in values]
         self._build = build
+        self._fits: dict[tuple[Type, bool], bool] = {}
         self._natural = inferred_type(self._values)
 
     def natural_type(self) -> Type | None:
         return self._natural
 
     def fits(self, target: Type, loose: bool) -> bool:
-        return target != VOID and all(fits(value, target, loose) for value in self._values)
+        # Remembered, because each link of a long chain of `? :` asks the next.
+        if (target, loose) not in self._fits:
+            self._fits[target, loose] = target != VOID and all(fits(value, target, loose) for value in self._values)
+        return self._fits[target, loose]
 
     def to(self, target: Type) -> typed.Expression:
         converted = [convert(self.context, value, target) for value in self._values]

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import typing
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from osyflow.check.types import Type
 from osyflow.diagnostics import Span
-
-if TYPE_CHECKING:
-    pass
-
 
 Role = typing.Literal["variable", "parameter", "temporary", "this", "item", "actor", "user"]
 Value = bool | int | float | Decimal | str | None

@@ -146,7 +146,7 @@ class LibraryCall(Expression, frozen=True):
     member: declare.Member
     receiver: Expression | None
     arguments: tuple[Expression, ...]
-    type_arguments: dict[str, Type] = {}
+    type_arguments: dict[str, Type]
     """What each type variable of the member and of its owner stands for."""
 
 

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from osyflow.check.typed.base import Block, Closure, Expression, Local, Node, Statement
 from osyflow.check.types import Type
-
-if TYPE_CHECKING:
-    pass
 
 
 class Evaluate(Statement, frozen=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -11,9 +10,6 @@ from osyflow.check.typed.base import Expression, Node
 from osyflow.check.typed.expressions import Lambda
 from osyflow.check.typed.statements import DeclareFunction
 from osyflow.diagnostics import Span
-
-if TYPE_CHECKING:
-    pass
 
 
 def children(node: Node) -> Iterator[Node]:
