@@ -20,7 +20,10 @@ def methods_of(owner: symbols.Class | symbols.Entity) -> list[symbols.Function]:
 def enum_class(module: Module, enum: symbols.Enum) -> list[ast.stmt]:
     labels = {name: py.constant(each.label) for name, each in enum.members.items() if each.label != name}
     members = py.constant(tuple(enum.members))
-    made = module.imports.call("library.values", "make_enum", py.constant(enum.name), members, py.dict_of(labels))
+    numbers = py.constant(tuple(each.number for each in enum.members.values()))
+    made = module.imports.call(
+        "library.values", "make_enum", py.constant(enum.name), members, py.dict_of(labels), numbers
+    )
     cls = of_declaration(enum)
     return [py.assign(cls, made), py.assign(py.attribute(cls, "__qualname__"), py.constant(enum.key))]
 
@@ -159,7 +162,6 @@ def _statics(module: Module, declaration: symbols.Class) -> list[ast.stmt]:
         return []
     holder = py.load(names.of_statics(declaration))
     fill = _fill(module, holder, values, zero_first=True)
-    fill += [ast.Expr(py.call(module.optional(each.code))) for each in declaration.constructors if each.is_static]
     undo = ast.ExceptHandler(None, None, [py.assign(holder, py.null()), ast.Raise()])
     body = [
         ast.Global([holder.id]),
@@ -188,8 +190,7 @@ def _shape(module: Module, declaration: symbols.Class) -> ast.expr:
 def _creator(module: Module, declaration: symbols.Class) -> tuple[ast.expr, tuple[symbols.Parameter, ...]]:
     """What JSON makes an instance with: the constructor that takes nothing, or else the only one."""
     allocate = py.load(names.of_allocator(declaration))
-    declared = ([each for each in owner.constructors if not each.is_static] for owner in declaration.lineage())
-    constructors = next(filter(None, declared), [])
+    constructors = next((owner.constructors for owner in declaration.lineage() if owner.constructors), [])
     usable = [each for each in constructors if not each.parameters] or constructors
     if declaration.is_abstract or len(usable) > 1:
         return py.null(), ()

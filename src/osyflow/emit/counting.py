@@ -1,4 +1,4 @@
-"""Recognises the `for` loops that can be a Python `range`, which is twice as fast as a test and a checked step."""
+"""Recognises counters: `for` loops that can be a Python `range`, and variables that need no test of their sign."""
 
 from msgspec import Struct
 
@@ -45,6 +45,25 @@ def counted_loop(block: typed.Block, module: Module) -> CountedLoop | None:
         return None
     first = start.value if isinstance(start, typed.Constant) and isinstance(start.value, int) else None
     return CountedLoop(loop, counter, first, limit, inclusive=operator == "<=")
+
+
+def never_negative(block: typed.Block, module: Module) -> list[typed.Local]:
+    """The integer variables that are only ever set to a natural number or counted up by one."""
+    verdicts: dict[typed.Local, bool] = {}
+    for node in typed.walk(block):
+        if isinstance(node, typed.Assign | typed.Reference) and isinstance(node.target, typed.Variable):
+            local = node.target.local
+            rises = isinstance(node, typed.Assign) and (_is_natural(node.value) or _increments(node, local))
+            verdicts[local] = rises and verdicts.get(local, True)
+    return [
+        local
+        for local, rises in verdicts.items()
+        if rises and local.role == "variable" and local.type in (types.INT, types.LONG) and not module.is_cell(local)
+    ]
+
+
+def _is_natural(value: typed.Expression) -> bool:
+    return isinstance(value, typed.Constant) and isinstance(value.value, int) and value.value >= 0
 
 
 def _reads(expression: typed.Expression, local: typed.Local) -> bool:

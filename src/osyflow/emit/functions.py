@@ -9,6 +9,7 @@ from osyflow.diagnostics import Span
 from osyflow.emit import (
     calls,
     choices,
+    counting,
     flow,
     hosting,
     machine,
@@ -82,6 +83,8 @@ def _start(module: Module, routine: Routine, *, resumable: bool = False) -> tupl
 
 
 def _lower_body(lowering: Lowering) -> None:
+    for local in counting.never_negative(lowering.routine.body, lowering.module):
+        lowering.bounds[local] = 0, operators.LIMITS[local.type][1]
     Statements(lowering).block(lowering.routine.body)
     if not lowering.steps or not isinstance(lowering.steps[-1], flow.Leave):
         lowering.add(flow.Leave("return", py.null(), lowering.line))

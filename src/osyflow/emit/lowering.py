@@ -50,6 +50,8 @@ class Lowering:
         self.locals: dict[typed.Local, str] = {}
         self.bounds: dict[ast.expr | typed.Local, tuple[int, int]] = {}
         """The least and greatest values of the integers for which more is known than their type says."""
+        self.floored: dict[ast.expr, ast.expr] = {}
+        """For some remainders, Python's own, which is quicker and is zero exactly when C#'s is."""
         self.depth_argument: ast.expr | None = None
         """What a call of this very function passes as its depth, if it counts that way."""
         self.line = routine.span.line

@@ -103,9 +103,12 @@ def _division(
     if first[0] >= 0 and second[0] >= 0:
         value: ast.expr = ast.BinOp(left, python, right)
     elif second[0] >= 0 and isinstance(right, ast.Name | ast.Constant):
+        floored = ast.BinOp(left, python, right)
         left, again = lowering.twice(left)
         mirrored = ast.UnaryOp(ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), again), python, right))
         value = ast.IfExp(py.compare(left, ast.GtE, py.constant(0)), ast.BinOp(again, python, right), mirrored)
+        if operator == "%":
+            lowering.floored[value] = floored
     else:
         left, right = lowering.simple(left, type_), lowering.simple(right, type_)
         agree = py.all_of([py.compare(each, ast.GtE, py.constant(0)) for each in (left, right)])
@@ -150,6 +153,8 @@ def _time_operator(operator: str, operands: tuple[Type, Type]) -> declare.Member
 
 def _equality(lowering: Lowering, node: typed.Binary, left: ast.expr, right: ast.expr) -> ast.expr:
     type_, equal = node.operand_type, node.operator == "=="
+    if left in lowering.floored and isinstance(right, ast.Constant) and right.value == 0:
+        left = lowering.floored[left]
     if types.is_value_type(type_) or types.is_named(type_, "string", "Type"):
         return py.compare(left, ast.Eq if equal else ast.NotEq, right)
     if type_ == types.OBJECT:

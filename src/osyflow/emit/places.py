@@ -3,7 +3,7 @@
 import ast
 
 from osyflow.check import symbols, typed, types
-from osyflow.emit import members, names
+from osyflow.emit import elements, members, names
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering, Rules
 from osyflow.emit.type_values import of_declaration
@@ -79,6 +79,8 @@ def _read(lowering: Lowering, place: Place) -> ast.expr:
 def _store(lowering: Lowering, place: Place, parts: list[ast.expr], value: ast.expr) -> None:
     if isinstance(place, typed.Variable):
         lowering.add(py.assign(lowering.variable(place.local), value))
+    elif isinstance(place, typed.LibraryCall) and elements.is_indexer(place):
+        elements.write(lowering, place, parts[0], parts[1], value)
     elif isinstance(place, typed.LibraryCall):
         setter = lowering.imports.member(place.member.setter_key)
         lowering.discard(py.call(setter, *members.type_arguments(lowering, place), *parts, value))
@@ -92,7 +94,18 @@ def _store(lowering: Lowering, place: Place, parts: list[ast.expr], value: ast.e
 def store(lowering: Lowering, place: typed.Expression, value: ast.expr) -> None:
     """Write to the target of an `out` or `ref` argument."""
     assert isinstance(place, Place)
-    _store(lowering, place, lowering.operands(_parts(place)), value)
+    written = _parts(place)
+    _store_in_order(lowering, place, written, lowering.operands(written), value)
+
+
+def _store_in_order(
+    lowering: Lowering, place: Place, written: list[typed.Expression], parts: list[ast.expr], value: ast.expr
+) -> ast.expr:
+    """Python alone would evaluate the value before the place. Gives the value."""
+    parts = [lowering.simple(part, source.type) for part, source in zip(parts, written, strict=True)]
+    value = lowering.simple(value, place.type)
+    _store(lowering, place, parts, value)
+    return value
 
 
 def _assign(lowering: Lowering, node: typed.Assign) -> ast.expr:
@@ -106,14 +119,14 @@ def _assign(lowering: Lowering, node: typed.Assign) -> ast.expr:
         if is_final and value in lowering.bounds and place.local.type in types.INTEGRAL:
             lowering.bounds[place.local] = lowering.bounds[value]
         return _variable(lowering, place)
-    # Python would evaluate the value before the place.
-    parts = [lowering.simple(part, source.type) for part, source in zip(parts, written, strict=True)]
-    value = lowering.simple(value, node.value.type)
-    _store(lowering, place, parts, value)
-    return value
+    return _store_in_order(lowering, place, written, parts, value)
 
 
 def _library_call(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
+    if elements.is_indexer(node):
+        return elements.read(lowering, node)
+    if elements.is_key_test(node):
+        return elements.test_key(lowering, node)
     value = members.call(lowering, node)
     outputs = [each.target for each in node.arguments if isinstance(each, typed.Reference)]
     if not outputs:

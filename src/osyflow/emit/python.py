@@ -5,7 +5,7 @@ types hold a bracket or a space, so no Osy# name can meet another kind, a keywor
 """
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -125,23 +125,20 @@ def at(node: Node, line: int) -> Node:
     return node
 
 
-def children(node: ast.AST) -> Iterator[ast.AST]:
-    """The statements and expressions directly inside `node`, and the parts that hold more of them."""
-    for value in vars(node).values():
-        if type(value) is list:
-            yield from (each for each in value if isinstance(each, _PLACED))
-        elif isinstance(value, _PLACED):
-            yield value
-
-
 def place(root: Node) -> Node:
     """Give each node that has no line the line of the node around it."""
     pending: list[tuple[ast.AST, int]] = [(root, 1)]
     while pending:
         node, line = pending.pop()
-        fields = vars(node)
+        fields = node.__dict__
         line = fields.setdefault("lineno", line)
-        fields["col_offset"] = 0
         if type(node) is not ast.Constant and type(node) is not ast.Name:
-            pending += [(child, line) for child in children(node)]
+            for value in fields.values():
+                if type(value) is list:
+                    for each in value:
+                        if isinstance(each, _PLACED):
+                            pending.append((each, line))
+                elif isinstance(value, _PLACED):
+                    pending.append((value, line))
+        fields["col_offset"] = 0
     return root

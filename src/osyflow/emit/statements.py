@@ -122,7 +122,7 @@ class Statements:
     def _each(self, local: typed.Local, items: ast.expr, body: typed.Block, end: flow.Target, own: bool = True) -> None:
         """Unless `own`, `end` is the end of a block around the loop."""
         lowering = self._lowering
-        name, again = f"foreach {local.name}", flow.Target("continue")
+        name, again = f"foreach {local.span.text}", flow.Target("continue")
         snapshot = lowering.hidden(f"({name}: items)", types.array_of(local.type))
         position = lowering.hidden(f"({name}: position)", types.INT)
         variable, steps = lowering.name(local), self._loop_body(body, end, again)

@@ -53,6 +53,7 @@ class _Printer:
         self._imports = imports
         self._levels: list[_Level] = []
         self._flags = 0
+        self._raised: list[str] = []
 
     def steps(self, steps: list[flow.Step]) -> list[ast.stmt]:
         return [statement for step in steps for statement in self._step(step)]
@@ -82,9 +83,7 @@ class _Printer:
             case flow.Loop():
                 return self._loop(step)
             case flow.Catch():
-                caught = py.assign(step.error, runtime.translated(py.load("$caught"), self._imports))
-                handler = ast.ExceptHandler(py.load("Exception"), "$caught", [caught, *self.steps(step.handler)])
-                return [ast.Try(py.suite(self.steps(step.body)), [handler], [], [])]
+                return self._catch(step)
             case flow.Finally():
                 return self._finally(step)
             case flow.Suspend():
@@ -101,6 +100,7 @@ class _Printer:
             return [ast.Break() if target.kind == "break" else ast.Continue()]
         if target not in level.escapes:
             level.escapes[target] = self._flag()
+        self._raised.append(level.escapes[target])
         return [py.assign(level.escapes[target], py.constant(True)), ast.Break()]
 
     def _close(self, loop: ast.stmt) -> list[ast.stmt]:
@@ -123,6 +123,15 @@ class _Printer:
             prelude.append(py.when(py.negate(loop.test), ast.Break()))
         # Python 3.11 specialises a running function only at an unconditional jump back, which `while True` has.
         return [*before, *self._close(ast.While(py.constant(True), py.suite(prelude + body + tail), []))]
+
+    def _catch(self, step: flow.Catch) -> list[ast.stmt]:
+        before = len(self._raised)
+        body = py.suite(self.steps(step.body))
+        # A jump is called off if a `finally` on its way throws.
+        handler = [py.assign(flag, py.constant(False)) for flag in dict.fromkeys(self._raised[before:])]
+        handler.append(py.assign(step.error, runtime.translated(py.load("$caught"), self._imports)))
+        handler += self.steps(step.handler)
+        return [ast.Try(body, [ast.ExceptHandler(py.load("Exception"), "$caught", handler)], [], [])]
 
     def _finally(self, step: flow.Finally) -> list[ast.stmt]:
         error = py.load(step.error)

@@ -1,0 +1,60 @@
+"""Overflow checks are left out where bounds allow it, so random expressions are compared with the plain rule."""
+
+import operator
+import random
+
+import pytest
+
+from osyflow.library.errors import DivideByZeroException, OverflowException, translate
+
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "^": operator.xor}
+
+
+def apply(symbol, left, right, bits):
+    if symbol == ">>":
+        return left >> right % bits
+    if symbol in "/%":
+        if right == 0:
+            raise DivideByZeroException
+        quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+        result = quotient if symbol == "/" else left - quotient * right
+    else:
+        result = OPERATORS[symbol](left, right)
+    if not -(2 ** (bits - 1)) <= result < 2 ** (bits - 1):
+        raise OverflowException
+    return result
+
+
+def expression(chance, depth, bits):
+    """Its text, and a function of `a` and `b` that computes it."""
+    if depth == 0:
+        return chance.choice([("a", lambda a, b: a), ("b", lambda a, b: b)])
+    left, first = expression(chance, depth - 1, bits)
+    symbol = chance.choice([*OPERATORS, "/", "%", ">>"])
+    if symbol == ">>" or chance.random() < 0.5:
+        number = chance.choice([1, -1, 2, 7, -7, 65536, 2**30, 2**31 - 1])
+        right, second = f"({number})", lambda a, b: number
+    else:
+        right, second = expression(chance, chance.randrange(depth), bits)
+    return f"({left} {symbol} {right})", lambda a, b: apply(symbol, first(a, b), second(a, b), bits)
+
+
+def outcome(function, *arguments):
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return type(translate(error))
+
+
+@pytest.mark.parametrize(("name", "bits"), [("int", 32), ("long", 64)])
+def test_random_expressions_follow_the_checked_rule(program_of, name, bits):
+    chance = random.Random(bits)
+    cases = [expression(chance, chance.randint(1, 4), bits) for _ in range(250)]
+    source = "\n".join(f"{name} F{number}({name} a, {name} b) => {text};" for number, (text, _) in enumerate(cases))
+    functions = program_of(source).functions
+    edge = 2 ** (bits - 1)
+    values = [0, 1, -1, 3, -8, 2**30, -(2**30), 46341, edge - 1, -edge]
+    for number, (text, expected) in enumerate(cases):
+        for a in values:
+            for b in values:
+                assert outcome(functions[f"F{number}"][0].code, a, b) == outcome(expected, a, b), (text, a, b)
