@@ -209,7 +209,7 @@ class Simulation(logging.Handler):
         for key, run in inspection.all_runs(engine):
             if run.status not in ENDED or run.strands:
                 self.breaches.append(f"{key[1]} is stuck in {run.state}: {run}")
-            history = inspection.read_history(engine, key)
+            history = inspection.read_history(engine, key, run)
             entries = sorted(f"{e.kind} {e.target or e.slot}" for e in history if e.kind not in REPEATABLE_ENTRIES)
             found.append(f"{key[1]} {run.status} {run.message} {entries}")
         return sorted(found)

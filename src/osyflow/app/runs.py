@@ -34,7 +34,7 @@ class Run:
         """Only call this on the engine's thread."""
         self._worker = worker
         self._key = key
-        self._entries = inspection.read_history(worker.engine, key)
+        self._entries = inspection.read_history(worker.engine, key, run)
         self.workflow = key[1]
         self.status: str | None = run.status if run else None
         self.state = run.state if run else None

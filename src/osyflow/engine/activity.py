@@ -47,6 +47,8 @@ class Activity:
     """The shared part of `library.context.Context`, and the unit of work's `Source`."""
 
     key: RunKey | None = None
+    request: Any = None
+    """The HTTP request that it serves, if any."""
     depth = 0
     computed = 0.0
     """Seconds of CPU since the last checkpoint, counted in whole turns."""
@@ -199,7 +201,7 @@ class Activity:
         self.land()
         return [
             (entry.kind, to_datetime(entry.at), entry.source, entry.target, entry.slot, entry.actor, entry.message)
-            for entry in inspection.read_history(self.engine, key)
+            for entry in inspection.read_history(self.engine, key, self.peek_run(key))
         ]
 
     idempotency_key: Callable[..., Any] = _only_in_bodies

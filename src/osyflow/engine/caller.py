@@ -16,7 +16,7 @@ from osyflow.engine.records import Details, Job, RunKey
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.library.context import current
 from osyflow.library.errors import ConflictException, NotAuthorized, translate
-from osyflow.store.writes import Conflict
+from osyflow.store.writes import Conflict, Write
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -31,12 +31,20 @@ class Caller(Activity):
     repeatable = False
     """It has neither committed nor called out, so after a lost race it can simply be run again."""
     contested: Conflict | None = None
+    starts_at_once = True
+    """False for a write that is not Osy#'s own, such as an import: the dispatcher starts its rows' runs."""
     origin: RunKey | None = None
     """The job that it is doing, if any."""
 
     def __init__(self, engine: Engine, caller: str) -> None:
         super().__init__(engine, caller)
+        self.writes: list[Write] = []
+        """They land with its next commit. If one conflicts, the commit fails as after a lost race."""
         self._recent: dict[tuple[str, str], Sequence[Any]] = {}
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.unit.pending or self.jobs or self.writes)
 
     def recent(self, table: str, id: str) -> Sequence[Any] | None:
         return self._recent.get((table, id))
@@ -67,7 +75,7 @@ class Caller(Activity):
     def _fly(self, direct: Trigger | None, patience: float | None) -> None:
         """Commit, run first steps and `direct`, and wait for their outside calls: with `direct`, however long."""
         engine = self.engine
-        if not (self.unit.pending or self.jobs or direct):
+        if not (direct or self.has_changes):
             self.refresh()
             return
         flight = Flight(engine, patience)
@@ -88,22 +96,25 @@ class Caller(Activity):
             if isinstance(change.failure, Conflict) and self.repeatable:
                 raise Rerun(change.failure)
             raise data.explain(engine.program.schema, change.failure)
-        self.jobs, self.repeatable, self.computed = {}, False, 0.0
+        self.jobs, self.writes, self.repeatable, self.computed = {}, [], False, 0.0
         self.unit.expire()
         self._recent = flight.landed_rows
 
     def _stage(self, flight: Flight) -> Change | None:
-        if not (self.unit.pending or self.jobs):
+        if not self.has_changes:
             return None
         rows = self.unit.prepare()
-        change = Change(None, rows, jobs_with_reactions(self, rows), unit=self.unit, origin=self.origin)
+        change = Change(
+            None, rows, jobs_with_reactions(self, rows), writes=self.writes, unit=self.unit, origin=self.origin
+        )
         flight.draft.stage(change)
         flight.urgent = self.contested is not None
-        flight.todo.extend(flight.triggers_from(change, awaited=True))
+        if self.starts_at_once:
+            flight.todo.extend(flight.triggers_from(change, awaited=True))
         return change
 
-    def _deliver(self, job: Job) -> None:
-        """Run a raise's or a stop's step now, or store it if the run stays busy."""
+    def deliver(self, job: Job) -> bool:
+        """Run a raise's or a stop's step now. False means that the run stayed busy, and the job is stored."""
         trigger = Trigger(job, awaited=True, direct=True, caller=self.unit.caller)
         self._fly(trigger, patience=None)
         if trigger.postponed:
@@ -113,6 +124,7 @@ class Caller(Activity):
             self._fly(None, patience=0)
         elif trigger.error is not None:
             raise trigger.error
+        return not trigger.postponed
 
     def run_workflow(self, workflow: str, row: Any) -> None:
         if not self.unit.is_system:
@@ -125,17 +137,16 @@ class Caller(Activity):
         finally:
             self.jobs.pop(job.key, None)
 
-    def _event(
-        self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None, found: bool
+    def event_job(
+        self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None, **options: Any
     ) -> Job:
-        unit = self.unit
-        details = Details(
-            event, self.pack(arguments), unit.user_id, trusted=unit.is_system, key=events.key_of(key), explicit=found
-        )
+        """For `deliver`. `options` are further `Details`."""
+        unit, values = self.unit, self.pack(arguments)
+        details = Details(event, values, unit.user_id, trusted=unit.is_system, key=events.key_of(key), **options)
         return self.new_job("event", (self.require(row).id, workflow), details)
 
     def raise_event(self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None) -> None:
-        self._deliver(self._event(workflow, row, event, arguments, key, found=False))
+        self.deliver(self.event_job(workflow, row, event, arguments, key))
 
     def correlate(self, workflow: str, event: str, arguments: Sequence[Any], key: str | None) -> str:
         self.commit()
@@ -143,7 +154,7 @@ class Caller(Activity):
         if len(rows) != 1:
             return "Ambiguous" if rows else "NoSuchKey"
         try:
-            self._deliver(self._event(workflow, rows[0], event, arguments, key, found=True))
+            self.deliver(self.event_job(workflow, rows[0], event, arguments, key, explicit=True))
         except ConflictException as error:
             if not hasattr(error, events.UNHEARD):
                 raise
@@ -151,7 +162,7 @@ class Caller(Activity):
         return "Deposited"
 
     def redeem(self, token: str, json: str) -> None:
-        self._deliver(self.new_job("event", *callbacks.read_link(self, token, json)))
+        self.deliver(self.new_job("event", *callbacks.read_link(self, token, json)))
 
     def stop(self, workflow: str | None, row: Any, *, terminate: bool = False) -> None:
         self.commit()
@@ -160,12 +171,12 @@ class Caller(Activity):
             if not self.unit.may_update(row):
                 raise NotAuthorized(f"Stopping a run needs the right to update {row!r}.")
             message = "It was terminated." if terminate else None
-            self._deliver(
+            self.deliver(
                 self.new_job("stop", key, Details(actor=self.unit.user_id, explicit=terminate, message=message))
             )
 
     def retry(self, workflow: str, row: Any) -> None:
-        self._deliver(self.new_job("retry", self.readable_run(workflow, row)))
+        self.deliver(self.new_job("retry", self.readable_run(workflow, row)))
 
 
 def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Callable[[Any], Result]) -> Result:
@@ -177,7 +188,7 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
         current.set(cast("Any", context))
         try:
             result = work(context)
-            if context.unit.pending or context.jobs:
+            if context.has_changes:
                 context.commit()
             return finish(result)
         except Rerun as lost:

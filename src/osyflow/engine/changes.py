@@ -53,6 +53,7 @@ class Change(Struct, eq=False):
     parts: dict[int, str | None] | None = None
     history: Sequence[Entry] = ()
     used_keys: Sequence[str] = ()
+    writes: Sequence[Write] = ()
     unit: data.UnitOfWork | None = None
     """A unit that keeps its changes pending until they land."""
     origin: RunKey | None = None
@@ -71,6 +72,7 @@ def writes_of(changes: Sequence[Change], workflows: Mapping[str, Workflow], now:
         for key, states in change.jobs.items():
             jobs[key] = (jobs[key][0], states[1]) if key in jobs else states
     writes = data.coalesce([change.rows for change in changes if change.rows is not None])
+    writes += changes[0].writes  # only a caller has any, and its change comes first
     for run_key, series in runs.items():
         _write_run(writes, run_key, series, workflows[run_key[1]], now)
     for key, (before, after) in jobs.items():

@@ -43,8 +43,19 @@ def authorize(unit: data.UnitOfWork, workflow: Workflow, job: Job, caller: str) 
         if not details.explicit and unit.find(workflow.entity, job.row_id) is None:
             raise NotFoundException(f"{workflow.entity.name} {job.row_id} was not found.")
         item = unit.reference(workflow.entity, job.row_id)
-        if not all(query.passes(unit, rule, item) for rule in workflow.events[details.name].authorize):
+        rules = workflow.events[details.name].authorize
+        if not all(query.passes(unit, rule, item) for rule in rules):
             raise NotAuthorized(f"The caller may not raise '{details.name}' of {workflow.name}.")
+    if details.public and not rules:
+        slots = (slot for state in workflow.states.values() for slot in state.slots if slot.event == details.name)
+        if all(slot.candidates is None for slot in slots):
+            raise _closed(workflow, details.name)
+
+
+def _closed(workflow: Workflow, event: str) -> NotAuthorized:
+    return NotAuthorized(
+        f"'{event}' of {workflow.name} is not open to HTTP. Give the event [Authorize], or its slot Candidates."
+    )
 
 
 def _listeners(workflow: Workflow, run: Run | None, event: str, retried: str = "") -> list[Slot | None]:
@@ -85,6 +96,10 @@ def deliver(step: Step, job: Job) -> None:
     if not listeners:
         _refuse(step, details, _unheard(step, details.name))
         return
+    if details.public and not workflow.events[details.name].authorize:
+        listeners = [slot for slot in listeners if slot is not None and slot.candidates is not None]
+        if not listeners:
+            raise _closed(workflow, details.name)
     slot = _choose(step, listeners, details)
     arguments = step.unpack(details.values)
     name = details.name if slot is None else slot.name

@@ -19,8 +19,12 @@ def read_run(engine: Engine, key: RunKey) -> Run | None:
     return next(map(run_from_row, engine.database.read(tables.RUN_GET, key)), None)
 
 
-def read_history(engine: Engine, key: RunKey) -> list[Entry]:
-    return [entry for (text,) in engine.database.read(tables.HISTORY_LIST, key) for entry in read_entries(text)]
+def read_history(engine: Engine, key: RunKey, run: Run | None) -> list[Entry]:
+    """The history up to the moment at which `run` was read."""
+    if run is None:
+        return []
+    earlier = engine.database.read(tables.HISTORY_LIST_BEFORE, (*key, run.version)) if run.spilled else []
+    return [*(entry for (text,) in earlier for entry in read_entries(text)), *run.recent]
 
 
 def read_jobs(engine: Engine, key: RunKey) -> list[Job]:

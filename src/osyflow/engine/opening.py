@@ -24,5 +24,12 @@ def deploy(
         number, stored_digest, secret = next(iter(store.read(tables.VERSION_GET_LATEST)), (0, None, None))
         if stored_digest == digest:
             return str(secret)
-        row = (number + 1, digest, world.now(), secret or world.random.randbytes(32).hex(), to_json(sources).decode())
+        row = (
+            number + 1,
+            digest,
+            world.now(),
+            secret or world.random.randbytes(32).hex(),
+            to_json(sources).decode(),
+            "{}",
+        )
         store.commit([[Insert(tables.VERSION, row)]])

@@ -60,6 +60,8 @@ class Details(Struct, frozen=True, omit_defaults=True):
     actor: str | None = None
     trusted: bool = False
     """Raised by the system or by a body, so `Candidates` does not apply."""
+    public: bool = False
+    """Raised over HTTP, so only an event with `[Authorize]` or a slot with `Candidates` may take it."""
     key: str | None = None
     """An event's key, a clock's reminder, or a schedule's timetable."""
     link: tuple[int, str, str] | None = None
@@ -134,6 +136,19 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     cleanup: bool = False
 
 
+class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One line of a run's history."""
+
+    kind: str
+    at: int
+    source: str | None = None
+    target: str | None = None
+    slot: str | None = None
+    actor: str | None = None
+    message: str | None = None
+    stack: str | None = None
+
+
 class Run(Struct, omit_defaults=True):
     """A run. A stretch edits a shallow copy, so the collections are replaced and never changed in place."""
 
@@ -145,7 +160,13 @@ class Run(Struct, omit_defaults=True):
     """The worker that has its lease."""
     started_at: int = 0
     message: str | None = None
+    code: int = 0
+    """The number of the deployed version whose code it runs."""
 
+    recent: tuple[Entry, ...] = ()
+    """The end of its history. Most runs have no more, and so need no other row."""
+    spilled: bool = False
+    """Earlier history is in a table of its own."""
     begun: bool = False
     """Something of its first step has landed."""
     origin: Literal["autostart", "bare", "await"] = "autostart"
@@ -175,19 +196,6 @@ class Run(Struct, omit_defaults=True):
     undos_owed: int = 0
 
 
-class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
-    """One line of a run's history."""
-
-    kind: str
-    at: int
-    source: str | None = None
-    target: str | None = None
-    slot: str | None = None
-    actor: str | None = None
-    message: str | None = None
-    stack: str | None = None
-
-
 to_json = msgspec.json.Encoder().encode
 _read_run = msgspec.json.Decoder(Run).decode
 _read_details = msgspec.json.Decoder(Details).decode
@@ -195,14 +203,15 @@ read_entries = msgspec.json.Decoder(list[Entry]).decode
 
 
 def run_from_row(row: Sequence[Any]) -> Run:
-    run = _read_run(row[6])
-    run.status, run.state, run.version, run.holder, run.started_at, run.message = row[:6]
+    run = _read_run(row[7])
+    run.status, run.state, run.version, run.holder, run.started_at, run.message, run.code = row[:7]
     return run
 
 
 def run_to_row(key: RunKey, run: Run, now: int) -> tuple[Any, ...]:
-    data = to_json(replace(run, status="Running", state=None, version=0, holder=None, started_at=0, message=None))
-    return *key, run.status, run.state, run.version, run.holder, run.started_at, now, run.message, data.decode()
+    rest = replace(run, status="Running", state=None, version=0, holder=None, started_at=0, message=None, code=0)
+    data = to_json(rest).decode()
+    return *key, run.status, run.state, run.version, run.holder, run.started_at, now, run.message, run.code, data
 
 
 def job_from_row(row: Sequence[Any]) -> Job:

@@ -27,6 +27,8 @@ from osyflow.store.writes import Conflict
 if TYPE_CHECKING:
     from osyflow.model.program import State
 
+MAX_RECENT = 12
+
 
 class Step(Activity):
     """Holds the stretch in progress. `run` is its working copy of `base`, the run as of the last checkpoint."""
@@ -187,9 +189,11 @@ class Step(Activity):
         run.version = base.version if base else 0
         run.holder = None if resting or base is None else base.holder
         change.key, change.before, change.after = self.key, base, base
-        if run != base or self.entries or self.used_keys or change.parts:
-            change.after = replace(run, version=run.version + 1)
-            change.history, change.used_keys = self.entries, self.used_keys
+        if self.entries or self.used_keys or change.parts or run != base:
+            after = change.after = replace(run, version=run.version + 1, recent=(*run.recent, *self.entries))
+            change.used_keys = self.used_keys
+            if len(after.recent) > MAX_RECENT:
+                change.history, after.recent, after.spilled = after.recent, (), True
 
     def _land_carefully(self, change: Change) -> None:
         if self.flight.flush():

@@ -24,8 +24,11 @@ RUN = _of_a_run(
         Column("started_at", Kind.INTEGER),
         Column("updated_at", Kind.INTEGER),
         Column("message", Kind.TEXT, nullable=True),
+        Column("code", Kind.INTEGER),
         Column("data", Kind.TEXT),
     ),
+    # Most runs succeed and are then never searched for, so they are spared the index.
+    Index("osy_run_unsucceeded", ("workflow", "status", "state", "row_id"), where="status <> 'Succeeded'"),
     Index("osy_run_held", ("holder",), where="holder IS NOT NULL"),
 )
 JOB = _of_a_run(
@@ -59,13 +62,24 @@ VERSION = Table(
         Column("deployed_at", Kind.INTEGER),
         Column("secret", Kind.TEXT),
         Column("sources", Kind.TEXT),
+        Column("renames", Kind.TEXT),
     ),
     ("number",),
 )
-TABLES = (RUN, JOB, PART, HISTORY, KEY, SLOT, WORKER, VERSION)
+REQUEST = Table(
+    "osy_request",
+    (
+        Column("id", Kind.TEXT),
+        Column("fingerprint", Kind.TEXT),
+        Column("created_at", Kind.INTEGER),
+        Column("response", Kind.TEXT, nullable=True),
+    ),
+    indexes=(Index("osy_request_age", ("created_at",)),),
+)
+TABLES = (RUN, JOB, PART, HISTORY, KEY, SLOT, WORKER, VERSION, REQUEST)
 
 _ITS = "row_id = ?1 AND workflow = ?2"
-_RUN_COLUMNS = "status, state, version, holder, started_at, message, data"
+_RUN_COLUMNS = "status, state, version, holder, started_at, message, code, data"
 _JOB_COLUMNS = ", ".join(JOB.names)
 # A message is due from the moment it is sent, whatever the sender's clock said.
 _FRESH_MESSAGE = "(attempts = 0 AND kind NOT IN ('clock', 'timer', 'tick'))"
@@ -94,7 +108,7 @@ JOB_NEXT_DUE = "SELECT min(due_at) FROM osy_job WHERE holder IS NULL AND due_at 
 PART_GET = f"SELECT data FROM osy_part WHERE {_ITS} AND number = ?3"
 PART_LIST = f"SELECT number, data FROM osy_part WHERE {_ITS}"
 SLOT_LIST = f"SELECT slot FROM osy_slot WHERE {_ITS}"
-HISTORY_LIST = f"SELECT entries FROM osy_history WHERE {_ITS} ORDER BY sequence"
+HISTORY_LIST_BEFORE = f"SELECT entries FROM osy_history WHERE {_ITS} AND sequence <= ?3 ORDER BY sequence"
 KEY_GET = f'SELECT 1 FROM osy_key WHERE {_ITS} AND "key" = ?3'
 VERSION_GET_LATEST = "SELECT number, digest, secret FROM osy_version ORDER BY number DESC LIMIT 1"
 

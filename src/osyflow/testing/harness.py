@@ -187,7 +187,7 @@ class Harness:
                     entry.actor,
                     entry.stack or entry.message,
                 )
-                for entry in inspection.read_history(self._engine, key)
+                for entry in inspection.read_history(self._engine, key, run)
             ]
             yield key[1], self._program.workflows[key[1]].entity.name, key[0], run.status, run.state, history
 
