@@ -7,9 +7,12 @@ from osyflow.check.code import calls, indexing, intrinsics, members, names, quer
 from osyflow.check.code.context import Context, Operand, Pending, after, invalid, read
 from osyflow.check.code.conversions import convert, default_value, enum_names, retype, unwrap
 from osyflow.check.code.names import EngineName, Name, NamespaceName, Qualifier, SlotName, TypeName, WorkflowName
+from osyflow.check.code.overloads import Argument
 from osyflow.check.code.workflows import RunOf, saga_step
 from osyflow.check.types import (
     ERROR,
+    INT,
+    OBJECT,
     SAGA,
     STRING,
     ClassType,
@@ -299,4 +302,13 @@ def _call_on_nullable(
         if not isinstance(fallback, typed.Constant | typed.EnumValue | typed.Variable):
             target, fallback = context.spill(target, effects), context.spill(fallback, effects)
         return after(effects, typed.Coalesce(span, inner, target, fallback))
+    if name == "Equals" and len(node.arguments) == 1:
+        site = calls.site_of(context, node, name)
+        site.arguments = [Argument(convert(context, target, OBJECT)), *site.arguments]
+        return calls.call(context, site, [each for each in members.overloads(context, OBJECT, name) if each.is_static])
+    if name == "GetHashCode" and not node.arguments:
+        held = context.temporary(span, inner)
+        access = calls.call_method(context, held, name, [], span)
+        hashed = typed.ConditionalAccess(span, nullable(INT), target, held.local, access)
+        return typed.Coalesce(span, INT, hashed, default_value(INT, span))
     return None

@@ -43,7 +43,18 @@ def fits(operand: Operand, target: Type, loose: bool = True) -> bool:
         return True
     if isinstance(operand, typed.Constant) and source == INT and underlying(target) == BYTE:
         return isinstance(operand.value, int) and 0 <= operand.value <= 255
-    return False
+    return is_zero(operand) and is_enum(underlying(target))
+
+
+def is_zero(value: typed.Expression) -> bool:
+    """The constant 0, which converts to any enum."""
+    return isinstance(value, typed.Constant) and value.type == INT and value.value == 0
+
+
+def as_position(context: Context, operand: Operand) -> Operand:
+    """An array's index or size, which may be a `long`."""
+    is_long = not isinstance(operand, Pending) and underlying(operand.type) == LONG
+    return cast(context, operand, INT, operand.span) if is_long else operand
 
 
 def expect(context: Context, node: tree.Expression, target: Type) -> typed.Expression:
@@ -101,6 +112,8 @@ def coerce(value: typed.Expression, target: Type) -> typed.Expression:
     is_constant = isinstance(value, typed.Constant | typed.EnumValue) and source == plain
     if plain == wanted:
         return value if is_constant else typed.Convert(span, target, "identity", value)
+    if is_enum(wanted) and is_zero(value):
+        return default_value(wanted, span)
     kind: typed.ConversionKind = "identity"
     if plain in NUMERIC_OR_CHAR and wanted in NUMERIC_OR_CHAR:
         if is_constant and isinstance(value, typed.Constant):
@@ -160,7 +173,7 @@ def cast(context: Context, operand: Operand, target: Type, span: Span) -> typed.
 def _cast_number(value: typed.Expression, target: Type) -> typed.Expression:
     number = nullable(INT) if isinstance(value.type, Nullable) else INT
     if isinstance(value, typed.EnumValue) and isinstance(value.type, EnumType):
-        value = typed.Constant(value.span, INT, value.type.enum.members[value.name].position)
+        value = typed.Constant(value.span, INT, value.type.enum.members[value.name].number)
     elif is_enum(underlying(value.type)):
         value = typed.Convert(value.span, number, "enum", value)
     if is_enum(underlying(target)):
@@ -183,6 +196,7 @@ def default_value(type_: Type, span: Span) -> typed.Expression:
         return typed.Constant(span, type_, None)
     if type_ in constants.ZEROS:
         return typed.Constant(span, type_, constants.ZEROS[type_])
-    if isinstance(type_, EnumType) and type_.enum.members:
-        return typed.EnumValue(span, type_, next(iter(type_.enum.members)))
+    for member in type_.enum.members.values() if isinstance(type_, EnumType) else ():
+        if member.number == 0:
+            return typed.EnumValue(span, type_, member.name)
     return typed.Default(span, type_)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from osyflow.check import symbols, typed
 from osyflow.check.code import calls, indexing, members, places, relations
 from osyflow.check.code.context import Context, Operand, Pending, after, discard, invalid
-from osyflow.check.code.conversions import convert, default_value, expect
+from osyflow.check.code.conversions import as_position, convert, default_value, expect
 from osyflow.check.code.lambdas import inferred_type
 from osyflow.check.code.overloads import Binding, Site, bind
 from osyflow.check.code.signatures import Candidate, Formal, function_candidate
@@ -274,7 +274,7 @@ def _fill(
 def check_new_array(context: Context, node: tree.NewArray) -> typed.Expression:
     span = node.span
     element = None if node.element_type is None else value_type(context, node.element_type)
-    size = None if node.size is None else expect(context, node.size, INT)
+    size = None if node.size is None else convert(context, as_position(context, context.operand(node.size)), INT)
     if node.elements is None:
         if element is None or size is None or element == ERROR:
             return invalid(span)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from osyflow.check import typed
 from osyflow.check.code import calls, members, relations
 from osyflow.check.code.context import Context, Operand, after, discard, invalid
-from osyflow.check.code.conversions import as_list, expect
+from osyflow.check.code.conversions import as_list, as_position, expect
 from osyflow.check.code.overloads import Argument, Site
 from osyflow.check.types import ERROR, INT, STRING, is_named
 from osyflow.diagnostics import Span
@@ -28,7 +28,10 @@ def check_index(context: Context, target: typed.Expression, node: tree.Index) ->
     if is_named(target.type, "Query"):
         target = as_list(target, relations.element_type(target.type) or ERROR)
     if not isinstance(written, tree.FromEnd | tree.Range):
-        return index(context, target, context.operand(written), span)
+        operand = context.operand(written)
+        return index(
+            context, target, as_position(context, operand) if is_named(target.type, "Array") else operand, span
+        )
     if target.type == ERROR:
         return invalid(span)
     if not is_named(target.type, "string", "List", "Array", "IList", "IReadOnlyList"):

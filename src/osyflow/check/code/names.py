@@ -13,7 +13,7 @@ from osyflow.check.code.conversions import enum_names
 from osyflow.check.code.signatures import Candidate, formals_of, function_candidate, library_type
 from osyflow.check.code.written_types import BUILT_IN_NAMESPACES, type_of, value_type
 from osyflow.check.report import did_you_mean, quoted
-from osyflow.check.types import BOOL, Builtin, EntityType, Type, query_of
+from osyflow.check.types import BOOL, OBJECT, Builtin, EntityType, Type, query_of
 from osyflow.diagnostics import Span
 from osyflow.library import declare
 from osyflow.syntax import tree
@@ -146,7 +146,9 @@ def find_functions(context: Context, name: Name) -> Sequence[Candidate]:
             for policy in scope.values(text, name.qualifier)
             if isinstance(policy, symbols.Policy)
         ]
-    return functions or methods
+    if functions or methods or name.qualifier:
+        return functions or methods
+    return [candidate for candidate in members.overloads(context, OBJECT, text) if candidate.is_static]
 
 
 def find_qualifiers(context: Context, name: Name) -> Iterator[Qualifier | typed.Invalid]:

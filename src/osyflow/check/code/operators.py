@@ -7,7 +7,7 @@ from typing import Literal
 from osyflow.check import typed
 from osyflow.check.code import constants, relations, text
 from osyflow.check.code.context import Context, Operand, Pending, discard, invalid
-from osyflow.check.code.conversions import cast, coerce, condition, convert, fits
+from osyflow.check.code.conversions import cast, coerce, condition, convert, fits, is_zero
 from osyflow.check.code.relations import NUMERIC_OR_CHAR
 from osyflow.check.types import (
     BOOL,
@@ -27,6 +27,7 @@ from osyflow.check.types import (
     TIME_SPAN,
     Nullable,
     Type,
+    delegate_signature,
     has_error,
     is_enum,
     nullable,
@@ -187,8 +188,14 @@ def binary(context: Context, symbol: str, first: Operand, second: Operand, span:
         return typed.IsNull(span, BOOL, right if left.type == NULL else left, symbol == "!=")
     one, other = underlying(left.type), underlying(right.type)
     one, other = other if one == NULL else one, one if other == NULL else other
-    if symbol not in _COMPARISONS and (is_enum(one) or is_enum(other)):
-        return _enum_arithmetic(context, symbol, left, right, span)
+    if is_enum(one) or is_enum(other):
+        if symbol not in _COMPARISONS:
+            return _enum_arithmetic(context, symbol, left, right, span)
+        if is_zero(left) or is_zero(right):
+            one = other = other if is_zero(left) else one
+            left, right = _as(left, one), _as(right, one)
+    if symbol in ("+", "-") and delegate_signature(one) is not None:
+        return context.unsupported(span, "combining functions with '+' or '-'", "Keep them in a list, and call each.")
     found = _resolve(symbol, one, other)
     if found is None:
         return _refuse(context, symbol, left.type, right.type, span)

@@ -330,8 +330,8 @@ def _explain(
 ) -> bool:
     """Say why nothing fits. True if that has used up the arguments."""
     name, arguments = site.name, site.arguments
-    forms = " or ".join(f"'{candidate.show(name)}'" for candidate in candidates[:4])
-    forms += ", among others" * (len(candidates) > 4)
+    shown = list(dict.fromkeys(f"'{candidate.show(name)}'" for candidate in candidates))
+    forms = " or ".join(shown[:4]) + ", among others" * (len(shown) > 4)
     if not attempts:
         _explain_shape(context, site, candidates, f"It is called as {forms}.")
         return False
