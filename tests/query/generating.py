@@ -233,6 +233,11 @@ class Generator:
         name = self.name()
         return f"{name} => {self.value(type_, [*scope, (name, element)], depth)}"
 
+    def operand(self, final, type_, element):
+        """A sum of 28-digit quotients rounds as it goes, so it depends on an order that a database does not keep."""
+        adds_decimals = final in ("Sum", "Average") and type_.startswith("decimal")
+        return self.function(type_, element, depth=0 if adds_decimals else 2)
+
     def link(self, element):
         """An operator, and the element after it."""
         choice = self.pick(["Where", "Where", "Where", "OrderBy", "OrderBy", "Page", "Select", "GroupBy"])
@@ -263,7 +268,7 @@ class Generator:
                     ("Average", "int", "double"),
                 ]
             )
-            total = f"g.{final}({self.function(wanted, element, depth=1)})"
+            total = f"g.{final}({self.operand(final, wanted, element)})"
             text = f".GroupBy({name} => {one}).Select(g => new {{ A = g.Key, B = {total} }})"
         reads = {first: ["@.A"]}
         reads.setdefault(second, []).append("@.B")
@@ -287,7 +292,14 @@ class Generator:
             "Add": (["Sum", "Average"], ["int", "int?", "decimal", "decimal?"]),
             "Bound": (["Min", "Max"], _SORTABLE),
         }[final]
-        return f"JsonSerializer.Serialize({text}.{self.pick(names)}({self.function(self.pick(types), element)}))"
+        name = self.pick(names)
+        return f"JsonSerializer.Serialize({text}.{name}({self.operand(name, self.pick(types), element)}))"
+
+
+def plain_reads():
+    """A query of each thing that can be read from a crate."""
+    reads = [read.replace("@", "c") for reads in CRATE.reads.values() for read in reads]
+    return [f"JsonSerializer.Serialize({{Crate}}.Select(c => {read}).ToList())" for read in reads]
 
 
 def in_database(query):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.query.generating import MODEL, SAME, Generator, answers, in_database, in_memory
+from tests.query.generating import MODEL, SAME, Generator, answers, in_database, in_memory, plain_reads
 
 SEEDS = range(int(os.environ.get("OSY_QUERY_SEEDS", "2")))
 QUERIES = 40
@@ -38,7 +38,7 @@ def test_the_database_gives_what_memory_gives(seed, passes_its_tests):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_result_or_error_depends_on_what_the_rules_hide(seed, passes_its_tests):
     generator = Generator(f"hidden {seed}", reckless=True)
-    queries = [in_database(generator.query()) for _ in range(QUERIES)]
+    queries = map(in_database, [generator.query() for _ in range(QUERIES)] + plain_reads())
     hidden = [generator.crate(generator.pick(["Other", "null"]), "false") for _ in range(6)]
     hidden += [generator.edit(f"hidden[{generator.random.randrange(60)} % hidden.Count]") for _ in range(20)]
     source = MODEL + SAME + generator.fixture() + answers("Ask", queries)
@@ -65,6 +65,8 @@ def test_no_result_or_error_depends_on_what_the_rules_hide(seed, passes_its_test
         foreach (var crate in Crate.Where(c => c.Owner != me)) {{ crate.Value = crate.Serial; crate.Secret += "a"; }}
         foreach (var dock in Dock.Where(d => d.Closed)) {{ dock.Level = 0; dock.Code = "ab"; }}
         {generator.dock("true")}
+        var closed = Dock.Last();
+        foreach (var crate in Crate.Where(c => c.Dock == null)) {{ crate.Dock = closed; }}
         Assert.NotEqual(everything, Ask(Me));
       }}
       runas (Me) {{ Same(before, AskTwice()); }}

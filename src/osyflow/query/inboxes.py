@@ -30,12 +30,14 @@ def inbox(entity: str, slots: Slots, reader: Any = None) -> list[Any]:
     """The open slots on the entity's readable rows that the caller may answer, soonest due first."""
     if not slots:
         return []
-    entries: list[Any] = execute(reader or current.get().unit, (slots, entity), _compose, ())
+    # The rules are built afresh at each call, but the entity's name settles what they are.
+    unit = reader or current.get().unit
+    entries: list[Any] = execute(unit, (SLOT, entity), lambda draft, _: _compose(draft, entity, slots), ())
     return entries
 
 
-def _compose(draft: Draft, key: tuple[Slots, str]) -> Statement:
-    slots, entity = key[0], draft.catalog.schema.entities[key[1]]
+def _compose(draft: Draft, entity_name: str, slots: Slots) -> Statement:
+    entity = draft.catalog.schema.entities[entity_name]
     translator, scope, alias = Translator(draft), Scope(NO_FRAME), draft.alias()
     draft.tables.add(SLOT.name)
     item = Row(entity, Term(f"{alias}.row_id", Kind("row", entity.name)))
