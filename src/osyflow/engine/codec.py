@@ -151,7 +151,7 @@ class Heap:
         name = self._class_name(cls)
         if isinstance(value, OsyException):
             keep_trace(value)
-        state = {slot: getattr(value, slot) for slot in _slots(cls) if hasattr(value, slot)}
+        state = {slot: getattr(value, slot) for slot in _slots(cast("Any", cls)) if hasattr(value, slot)}
         state |= getattr(value, "__dict__", {})
         return ["instance", name, {member: self._value(held, private) for member, held in state.items()}]
 

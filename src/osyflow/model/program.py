@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from osyflow.model.renames import Renames
+
 if TYPE_CHECKING:
     from osyflow.library.values import Type
     from osyflow.model.resumable import Frame, Goto, Resumable
@@ -187,5 +189,5 @@ class Program(Struct, frozen=True, eq=False):
     `__qualname__`. Captures are its leading parameters."""
     types: dict[str, type] = {}
     """The program's classes (anonymous ones too), exceptions and enums, by the stable name in their `__qualname__`."""
-    plans: dict[str, Any] = {}
-    """What a saved `Query` needs to find its plans again, by stable name."""
+    renames: Renames = Renames()
+    """The `[RenamedFrom]` attributes in its source."""
