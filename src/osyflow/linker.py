@@ -30,6 +30,11 @@ def link(compiled: bytes) -> Program:
     return program
 
 
+def forget_statics(program: Program) -> None:
+    """Static fields are initialised again on their next use."""
+    program.namespace.update({name: None for name in program.namespace if name.startswith("statics of ")})
+
+
 def too_deep(function: str, place: str) -> StackOverflowException:
     return StackOverflowException(f"Calls are nested {MAX_DEPTH:,} deep at {function} ({place}).")
 

@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from osyflow import data, project, query
+from osyflow import data, project
 from osyflow.engine import caller, doctor, inspection, opening
 from osyflow.engine.records import ENDED
 from osyflow.engine.signals import Outage
+from osyflow.engine.versions import Version
 from osyflow.engine.world import SECOND
 from osyflow.library.errors import ConflictException, OsyException, ValidationException
 from osyflow.store import engine_tables, open_throwaway
@@ -70,7 +71,7 @@ class Client:
 class Simulation(logging.Handler):
     def __init__(self, stage, seed, faults):
         super().__init__(logging.ERROR)
-        self.program, self.store, self.catalog = stage.program, stage.store, stage.catalog
+        self.program, self.store, self.version = stage.program, stage.store, stage.version
         self.random = Random(seed)
         self.began = self.now = 1_900_000_000 * SECOND
         self.faults_left = MOST_FAULTS if faults else 0
@@ -223,7 +224,7 @@ class Stage:
         self.program = project.load(path).program
         self.store = open_throwaway(database)
         opening.prepare(self.store, self.program)
-        self.catalog = query.Catalog(self.program.schema, self.store.dialect, self.program.types)
+        self.version = Version(1, self.program, self.store.dialect)
         self.expected = self._simulate(0, faults=False)
 
     def _simulate(self, seed, faults):

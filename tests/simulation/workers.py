@@ -41,13 +41,12 @@ class Worker:
     def __init__(self, simulation):
         self.world = SimulatedWorld(simulation)
         self.engine = Engine(
-            simulation.program,
+            simulation.version,
             simulation.store,
             self.world,
             SETTINGS,
             link_secret="simulated",
             externs={"Call": simulation.outside.extern},
-            catalog=simulation.catalog,
         )
         self.engine.start_dispatcher()
         self.is_dead = False

@@ -15,7 +15,7 @@ from osyflow.app.externs import Externs
 from osyflow.app.runs import Run
 from osyflow.app.snapshots import Snapshot, to_document, to_python
 from osyflow.app.worker import Worker, settle
-from osyflow.engine import caller, doctor
+from osyflow.engine import caller, doctor, moving
 from osyflow.engine.caller import Caller
 from osyflow.engine.engine import Engine
 from osyflow.library import json
@@ -74,7 +74,7 @@ class App:
 
         def work(context: Caller) -> Any:
             nonlocal returns
-            function = requests.function_for(context.engine.program, name, positional, named)
+            function = requests.function_for(context.program, name, positional, named)
             returns = function.returns
             return function.code(*arguments.bind(context.unit, name, function.parameters, positional, named))
 
@@ -113,7 +113,7 @@ class App:
         """A fresh snapshot. Raises `NotFoundException` if there is no such row that the user may read."""
 
         def work(context: Caller) -> Any:
-            return arguments.find(context.unit, requests.entity_named(self.program, entity), arguments.row_id(row))
+            return arguments.find(context.unit, requests.entity_named(context.program, entity), arguments.row_id(row))
 
         return self._worker.call(self._request(user, work))
 
@@ -190,6 +190,10 @@ class App:
                     return
             except StoreUnavailable:
                 continue  # the dispatcher reports it, and waits for the database
+
+    def move_runs(self) -> None:
+        """After a deploy, return once every live run has moved to the new version or has been found not to fit."""
+        self._worker.call(partial(moving.finish, self._engine))
 
     def doctor(self) -> list[str]:
         """A sentence for each breach of the engine's invariants in the database."""

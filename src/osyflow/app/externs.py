@@ -13,7 +13,6 @@ from osyflow.app.snapshots import to_python
 from osyflow.engine.activity import Activity
 from osyflow.engine.outside import Extern
 from osyflow.library.errors import ExternalServiceException, ValidationException
-from osyflow.model.program import Function
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -27,10 +26,11 @@ class Externs:
         self._loop: AbstractEventLoop | None = None
         self._lock = Lock()
 
-    def bound_to(self, declared: Mapping[str, Function]) -> dict[str, Extern]:
-        return {name: partial(self._call, declared[name]) for name in declared if name in self._functions}
+    def for_engine(self) -> dict[str, Extern]:
+        return {name: partial(self._call, name) for name in self._functions}
 
-    def _call(self, declared: Function, activity: Activity, arguments: Sequence[Any]) -> Any:
+    def _call(self, name: str, activity: Activity, arguments: Sequence[Any]) -> Any:
+        declared = activity.program.externs[name]
         values = [to_python(value, each.type) for value, each in zip(arguments, declared.parameters, strict=True)]
         result = activity.call_outside(declared.name, values, partial(self._perform, declared.name, values))
         if declared.returns.kind == "void":

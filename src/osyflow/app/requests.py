@@ -57,7 +57,7 @@ def find_row(context: Caller, row: Any) -> Any:
 
 
 def workflow_of(context: Caller, entity: Entity, name: str | None, event: str | None = None) -> Workflow:
-    tracking = context.engine.reactions[entity].tracking
+    tracking = context.current.reactions[entity].tracking
     if name is not None and all(each.name != name for each in tracking):
         raise NotFoundException(arguments.unknown(f"workflow on {entity.name}", name, (each.name for each in tracking)))
     tracking = [each for each in tracking if name in (None, each.name)]
@@ -79,11 +79,11 @@ def run_key(context: Caller, row: Any, workflow: str | None) -> tuple[str, str]:
     else:
         found = find_row(context, row)
         entity, row_id = found.entity, found.id
-    return row_id, workflow_of(context, entity_named(context.engine.program, entity.name), workflow).name
+    return row_id, workflow_of(context, entity_named(context.program, entity.name), workflow).name
 
 
 def create(context: Caller, name: str, fields: Mapping[str, Any]) -> Any:
-    entity = entity_named(context.engine.program, name)
+    entity = entity_named(context.program, name)
     if entity.is_abstract:
         raise ValidationException(f"{name} is abstract, so a row must be of one of its subtypes.")
     return context.unit.create(entity, arguments.field_values(context.unit, entity, fields))
@@ -99,7 +99,7 @@ def update(context: Caller, row: Any, fields: Mapping[str, Any]) -> Any:
 
 
 def search(context: Caller, name: str, equal: Mapping[str, Any], skip: int, take: int | None) -> list[Any]:
-    entity = entity_named(context.engine.program, name)
+    entity = entity_named(context.program, name)
     values = arguments.field_values(context.unit, entity, equal)
     filters = [(field, "==", value.id if isinstance(value, Row) else value) for field, value in values.items()]
     return query.search(entity, filters=filters, skip=skip, take=take).to_list(context.unit)

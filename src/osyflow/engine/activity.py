@@ -24,9 +24,11 @@ from osyflow.library.errors import (
     TimeoutException,
     ValidationException,
 )
+from osyflow.model.program import Workflow
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
+    from osyflow.engine.versions import Version
 
 logger = logging.getLogger("osyflow")
 program_logger = logging.getLogger("osyflow.app")
@@ -53,14 +55,27 @@ class Activity:
     computed = 0.0
     """Seconds of CPU since the last checkpoint, counted in whole turns."""
 
-    def __init__(self, engine: Engine, caller: str) -> None:
+    def __init__(self, engine: Engine, caller: str, version: Version | None = None) -> None:
         self.engine = engine
+        self.current = engine.versions.current
+        self.version = version = version or self.current
+        """Whose code it runs: the current one, unless it is a step of a run that has stayed behind."""
+        self.program = version.program
         self.store = engine.database
-        self.catalog = engine.catalog
+        self.catalog = version.catalog
         self.new_id = engine.world.new_id
-        self.unit = data.UnitOfWork(engine.program.schema, self, caller)  # type: ignore[arg-type]
+        self.unit = data.UnitOfWork(self.program.schema, self, caller)  # type: ignore[arg-type]
         self.jobs: dict[JobKey, JobChange] = {}
         """What the next checkpoint does to jobs."""
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.current is not self.engine.versions.current
+
+    def close(self) -> None:
+        """Let go of everything. That breaks the cycles, so nothing waits for the garbage collector."""
+        self.unit.close()
+        del self.unit
 
     def before_read(self, tables: frozenset[str]) -> None:
         """Only a step can have anything queued."""
@@ -77,7 +92,7 @@ class Activity:
 
     @property
     def egress(self) -> tuple[str, ...] | None:
-        return self.engine.program.egress
+        return self.program.egress
 
     @property
     def stubs(self) -> dict[str, Callable[..., Any]]:
@@ -93,7 +108,7 @@ class Activity:
         return self.unit.acting_as(data.SYSTEM)
 
     def principal(self, principal_id: str | None) -> Any:
-        entity = self.engine.program.schema.principal
+        entity = self.program.schema.principal
         return None if principal_id is None or entity is None else self.unit.reference(entity, principal_id)
 
     # Secrets and logs.
@@ -119,7 +134,7 @@ class Activity:
         limit = engine.settings.cpu_seconds
         if self.computed + spent > limit:  # the alarm stays on, so that no loop can catch this and go on
             raise TimeoutException(f"The code computed for more than {limit:g} seconds (the setting cpu_seconds).")
-        engine.program.namespace["alarm"] = False
+        self.program.namespace["alarm"] = False
         if spent > TURN_SECONDS:
             self.computed += spent
             if engine.abandoning:
@@ -163,13 +178,24 @@ class Activity:
             )
         return packed
 
+    def event_details(
+        self, workflow: str, event: str, arguments: Sequence[Any], key: str | None, **options: Any
+    ) -> Details:
+        names = tuple([parameter.name for parameter in self.program.workflows[workflow].events[event].parameters])
+        return Details(event, self.pack(arguments), names, key=key, **options)
+
+    def workflow_of(self, key: RunKey, run: Run | None) -> Workflow:
+        """As the run's own version has it."""
+        return inspection.version_of(self.engine, run).program.workflows[key[1]]
+
     def unpack(self, packed: Any) -> Sequence[Any]:
         return () if packed is None else Heap(self).decode(packed)
 
     def publish(self, event: Any) -> None:
         packed = self.pack([self.require(event, "event")])
-        for handler in self.engine.program.handlers:
-            if isinstance(event, handler.event):
+        classes = {cls.__qualname__ for cls in type(event).__mro__}  # by name, since old code has classes of its own
+        for handler in self.current.program.handlers:
+            if handler.event.__qualname__ in classes:
                 self.send("handler", (self.new_id(), NO_WORKFLOW), Details(name=handler.name, values=packed))
 
     # Reading runs.
@@ -186,7 +212,9 @@ class Activity:
 
     def workflows_of(self, workflow: str | None, row: Any) -> Sequence[str]:
         return (
-            [workflow] if workflow else [each.name for each in self.engine.reactions[self.require(row).entity].tracking]
+            [workflow]
+            if workflow
+            else [each.name for each in self.current.reactions[self.require(row).entity].tracking]
         )
 
     def peek_run(self, key: RunKey) -> Run | None:

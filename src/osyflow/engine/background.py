@@ -16,7 +16,7 @@ from osyflow.engine.records import NO_WORKFLOW, Details, Job, JobKey, job_from_r
 from osyflow.engine.world import to_datetime
 from osyflow.library.errors import InvalidOperationException, OsyException
 from osyflow.library.values import EMPTY_GUID
-from osyflow.model.program import Schedule
+from osyflow.model.program import Program, Schedule
 from osyflow.store import engine_tables as tables
 
 if TYPE_CHECKING:
@@ -64,8 +64,9 @@ def _change_jobs(engine: Engine, jobs: dict[JobKey, JobChange]) -> bool:
 def perform(engine: Engine, job: Job) -> None:
     """Run the function as the system. The job goes with its last commit, so a crash before that runs it again."""
     policy, name = Policy(), job.details.name
-    schedule = next((each for each in engine.program.schedules if job.kind == "tick" and each.name == name), None)
-    handler = next((each for each in engine.program.handlers if job.kind == "handler" and each.name == name), None)
+
+    def schedule_in(program: Program) -> Schedule | None:
+        return next((each for each in program.schedules if job.kind == "tick" and each.name == name), None)
 
     def work(context: Caller) -> None:
         context.origin = job.run
@@ -74,10 +75,11 @@ def perform(engine: Engine, job: Job) -> None:
             return
         if job.deaths >= policy.attempts:
             raise InvalidOperationException(f"The worker died {job.deaths} times while it ran '{name}'.")
-        if schedule is not None:
+        if schedule := schedule_in(context.program):
             schedule.code()
-        elif handler is not None:
-            handler.code(*context.unpack(job.details.values))
+        for handler in context.program.handlers:
+            if job.kind == "handler" and handler.name == name:
+                handler.code(*context.unpack(job.details.values))
         context.jobs[job.key] = (job, _tick_job(engine, schedule) if schedule else None)
 
     try:
@@ -90,10 +92,16 @@ def perform(engine: Engine, job: Job) -> None:
         retry = replace(
             job, due_at=due_at, attempts=attempts, holder=None, details=replace(job.details, message=message)
         )
+        schedule = schedule_in(engine.program)
         tick = schedule and _tick_job(engine, schedule)
         if tick and (due_at is None or (tick.due_at is not None and tick.due_at <= due_at)):
             retry = tick
         logger.log(
-            logging.ERROR if exhausted else logging.WARNING, "%s failed, attempt %d: %s", name, attempts, message
+            logging.ERROR if exhausted else logging.WARNING,
+            "%s failed, attempt %d: %s",
+            name,
+            attempts,
+            message,
+            extra={"job": name},
         )
         _change_jobs(engine, {job.key: (job, retry)})

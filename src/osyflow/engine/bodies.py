@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from osyflow.engine import callbacks, clocks, events, sagas, tasks
+from osyflow.engine import callbacks, clocks, events, renaming, sagas, tasks
 from osyflow.engine.records import Details
 from osyflow.engine.step import Step
 from osyflow.library.errors import InvalidOperationException
@@ -30,16 +30,15 @@ class BodyContext(Step):
         self.send("start", self.readable_run(workflow, row), Details(explicit=True, deferred=True))
 
     def raise_event(self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None) -> None:
-        details = Details(
-            name=event, values=self.pack(arguments), actor=self.actor, trusted=True, key=events.key_of(key)
-        )
+        details = self.event_details(workflow, event, arguments, events.key_of(key), actor=self.actor, trusted=True)
         self.send("event", self.readable_run(workflow, row), details)
 
     def correlate(self, workflow: str, event: str, arguments: Sequence[Any], key: str | None) -> str:
         rows = events.correlated_rows(self, workflow, event, arguments)
         if len(rows) != 1:
             return "Ambiguous" if rows else "NoSuchKey"
-        if not events.is_heard(self.engine.program.workflows[workflow], self.peek_run((rows[0].id, workflow)), event):
+        run = self.peek_run((rows[0].id, workflow))
+        if not events.is_heard(self.workflow_of((rows[0].id, workflow), run), run, event):
             return "NotRunning"
         self.raise_event(workflow, rows[0], event, arguments, key)
         return "Deposited"
@@ -54,7 +53,8 @@ class BodyContext(Step):
     def idempotency_key(self) -> str:
         job = self.trigger.job
         stretch = "start" if job.kind in _STARTS else (job.kind == "event" and job.details.key) or job.kind + job.id
-        return hashlib.sha256(repr((self.key, stretch, self.calls)).encode()).hexdigest()[:32]
+        run = (self.key[0], renaming.first_name(self.engine.versions.renames, self.key[1]))
+        return hashlib.sha256(repr((run, stretch, self.calls)).encode()).hexdigest()[:32]
 
     def retarget(self) -> None:
         clocks.retarget(self)

@@ -7,9 +7,11 @@ import hmac
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
+from osyflow.engine import renaming
 from osyflow.engine.records import Details, RunKey
-from osyflow.library.errors import JsonException, NotFoundException, ValidationException
+from osyflow.library.errors import ConflictException, JsonException, NotFoundException, ValidationException
 from osyflow.model.program import Event
 
 if TYPE_CHECKING:
@@ -31,6 +33,13 @@ def make_link(step: Step, slot: str) -> str:
 
 def read_link(activity: Activity, token: str | None, body: str | None) -> tuple[RunKey, Details]:
     """The run that a token belongs to, and the event that it raises there."""
+    key, event, details = open_link(activity, token)
+    values, names = activity.pack(_arguments(activity, event, body)), tuple(each.name for each in event.parameters)
+    return key, replace(details, values=values, parameters=names)
+
+
+def open_link(activity: Activity, token: str | None) -> tuple[RunKey, Event, Details]:
+    """What a token is for. Whether it has been used, or its visit has ended, is not looked at."""
     try:
         claim = base64.urlsafe_b64decode(f"{token}==")[_SIGNATURE_BYTES:]
         is_ours = hmac.compare_digest(_token(activity, claim), str(token))
@@ -39,11 +48,18 @@ def read_link(activity: Activity, token: str | None, body: str | None) -> tuple[
     if not is_ours:
         raise NotFoundException("The link is not known.")
     row_id, name, visit, state, slot = claim.decode().split("/")
-    workflow = activity.engine.program.workflows[name]
-    event = next(workflow.events[each.event] for each in workflow.states[state].slots if each.name == slot)
-    values = activity.pack(_arguments(activity, event, body))
-    link = (int(visit), state, slot)
-    return (row_id, name), Details(name=event.name, values=values, trusted=True, key=f"link/{visit}/{slot}", link=link)
+    renames = activity.engine.versions.renames
+    key = renaming.run_key(renames, (row_id, name))
+    if key[1] not in activity.program.workflows:
+        raise ConflictException("The link is no longer valid: its workflow is gone.")
+    workflow = activity.workflow_of(key, activity.peek_run(key))
+    state = renames.members.get(workflow.enum.__qualname__, {}).get(state, state)
+    used, slot = f"link/{visit}/{slot}", renaming.event(renames, key[1], slot)
+    slots = workflow.states[state].slots if state in workflow.states else ()
+    event = next((workflow.events[each.event] for each in slots if each.name == slot), None)
+    if event is None:
+        raise ConflictException("The link is no longer valid: its slot is gone.")
+    return key, event, Details(event.name, trusted=True, key=used, link=(int(visit), state, slot))
 
 
 def _arguments(activity: Activity, event: Event, body: str | None) -> list[Any]:

@@ -10,6 +10,7 @@ from osyflow import data
 from osyflow.engine import callbacks, events
 from osyflow.engine.activity import Activity
 from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.flight import Flight
 from osyflow.engine.reactions import jobs_with_reactions
 from osyflow.engine.records import Details, Job, RunKey
@@ -80,6 +81,8 @@ class Caller(Activity):
             return
         flight = Flight(engine, patience)
         began = engine.scheduler.monotonic()
+        if self.is_superseded and self.has_changes:
+            raise Rerun(None)
         change = self._stage(flight)
         if direct is not None:
             direct.follows = change
@@ -93,12 +96,14 @@ class Caller(Activity):
                 raise
             logger.warning("the work that follows a commit is left to the dispatcher, because %s", outage)
         if change is not None and change.failure is not None:
+            if change.failure is SUPERSEDED:
+                raise Rerun(None)
             if isinstance(change.failure, Conflict) and self.repeatable:
                 raise Rerun(change.failure)
-            raise data.explain(engine.program.schema, change.failure)
+            raise data.explain(self.program.schema, change.failure)
         self.jobs, self.writes, self.repeatable, self.computed = {}, [], False, 0.0
         self.unit.expire()
-        self._recent = flight.landed_rows
+        self._recent = {} if self.is_superseded else flight.landed_rows
 
     def _stage(self, flight: Flight) -> Change | None:
         if not self.has_changes:
@@ -119,7 +124,7 @@ class Caller(Activity):
         self._fly(trigger, patience=None)
         if trigger.postponed:
             if job.kind == "event":
-                events.authorize(self.unit, self.engine.program.workflows[job.workflow], job, self.unit.caller)
+                events.authorize(self.unit, self.program.workflows[job.workflow], job, self.unit.caller)
             self.jobs[job.key] = (None, job)
             self._fly(None, patience=0)
         elif trigger.error is not None:
@@ -141,8 +146,10 @@ class Caller(Activity):
         self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None, **options: Any
     ) -> Job:
         """For `deliver`. `options` are further `Details`."""
-        unit, values = self.unit, self.pack(arguments)
-        details = Details(event, values, unit.user_id, trusted=unit.is_system, key=events.key_of(key), **options)
+        unit = self.unit
+        details = self.event_details(
+            workflow, event, arguments, events.key_of(key), actor=unit.user_id, trusted=unit.is_system, **options
+        )
         return self.new_job("event", (self.require(row).id, workflow), details)
 
     def raise_event(self, workflow: str, row: Any, event: str, arguments: Sequence[Any], key: str | None) -> None:
@@ -193,9 +200,17 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
             return finish(result)
         except Rerun as lost:
             [contested] = lost.args
+        except Outage:
+            engine.versions.refresh()  # a statement may have met a schema that has just changed
+            if not context.is_superseded:
+                raise
+            contested = None
         except Exception as error:
             raise translate(error) from error.__cause__
         finally:
             context.leave_contest()
-            context.unit.close()
-        engine.contests.take(contested)
+            context.close()
+        if not context.repeatable:
+            raise ConflictException("A new version was deployed during the call. Its earlier commits stand.")
+        if contested is not None:
+            engine.contests.take(contested)

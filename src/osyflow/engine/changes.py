@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -36,7 +36,12 @@ class Trigger(Struct, eq=False):
     error: BaseException | None = None
     postponed: bool = False
     """The run stayed busy for too long."""
+    offered_move: bool = False
     landed: bool = False
+
+
+def migration_of(key: RunKey, *, awaited: bool = False) -> Trigger:
+    return Trigger(Job(*key, "migrate", "", None), awaited, claimed=not awaited, direct=True, offered_move=True)
 
 
 class Change(Struct, eq=False):
@@ -50,6 +55,9 @@ class Change(Struct, eq=False):
     before: Run | None = None
     after: Run | None = None
     """The same object as `before` only guards it."""
+    former: Workflow | None = None
+    workflow: Workflow | None = None
+    """The workflow as the run's version has it, before and after."""
     parts: dict[int, str | None] | None = None
     history: Sequence[Entry] = ()
     used_keys: Sequence[str] = ()
@@ -62,7 +70,7 @@ class Change(Struct, eq=False):
     failure: Failure | None = None
 
 
-def writes_of(changes: Sequence[Change], workflows: Mapping[str, Workflow], now: int) -> list[Write]:
+def writes_of(changes: Sequence[Change], now: int) -> list[Write]:
     """The net effect of the changes. A job that one sends and a later one consumes is never written."""
     runs: dict[RunKey, list[Change]] = {}
     jobs: dict[JobKey, JobChange] = {}
@@ -74,7 +82,7 @@ def writes_of(changes: Sequence[Change], workflows: Mapping[str, Workflow], now:
     writes = data.coalesce([change.rows for change in changes if change.rows is not None])
     writes += changes[0].writes  # only a caller has any, and its change comes first
     for run_key, series in runs.items():
-        _write_run(writes, run_key, series, workflows[run_key[1]], now)
+        _write_run(writes, run_key, series, now)
     for key, (before, after) in jobs.items():
         if before is not None:
             expected = None if before == "any" else {"attempts": before.attempts, "due_at": before.due_at}
@@ -91,7 +99,7 @@ def _columns(names: Sequence[str], row: Sequence[Any], key_length: int) -> dict[
     return dict(zip(names[key_length:], row[key_length:], strict=True))
 
 
-def _write_run(writes: list[Write], key: RunKey, series: list[Change], workflow: Workflow, now: int) -> None:
+def _write_run(writes: list[Write], key: RunKey, series: list[Change], now: int) -> None:
     before, after = series[0].before, series[-1].after
     assert after is not None
     if before is None:
@@ -117,13 +125,13 @@ def _write_run(writes: list[Write], key: RunKey, series: list[Change], workflow:
         elif before is not None and abs(number) <= before.last_part:
             writes.append(Delete(tables.PART, (*key, number)))
     if after.opened_at is not None or (before is not None and before.opened_at is not None):
-        old, new = dict(_inbox_slots(workflow, before)), dict(_inbox_slots(workflow, after))
+        old, new = dict(_inbox_slots(series[0].former, before)), dict(_inbox_slots(series[-1].workflow, after))
         writes += [Delete(tables.SLOT, (*key, slot)) for slot in old if slot not in new]
         writes += [Upsert(tables.SLOT, (*key, slot, *row)) for slot, row in new.items() if old.get(slot) != row]
 
 
-def _inbox_slots(workflow: Workflow, run: Run | None) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    if run is not None and run.state is not None and run.opened_at is not None:
+def _inbox_slots(workflow: Workflow | None, run: Run | None) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    if workflow is not None and run is not None and run.state is not None and run.opened_at is not None:
         for slot in workflow.states[run.state].slots:
             if slot.candidates is not None and slot.name not in run.answers:
                 breach = (clock.due_at for clock in run.clocks if clock.owner == slot.name and not clock.reminder)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from osyflow.engine import sagas
+from osyflow.engine import renaming, sagas
 from osyflow.engine.records import ENDED, Details, Job, RunKey, Waiter
 from osyflow.engine.strands import ChildWait, Strand, read_strand
 from osyflow.library.errors import (
@@ -79,7 +79,11 @@ def stop_waiting(step: Step, strand: Strand) -> None:
 
 
 def answer(step: Step, waiter: Waiter, details: Details) -> None:
-    step.send("wake", waiter.run, replace(details, name=waiter.wait, strands=(waiter.strand,)))
+    step.send(
+        "wake",
+        renaming.run_key(step.engine.versions.renames, waiter.run),
+        replace(details, name=waiter.wait, strands=(waiter.strand,)),
+    )
 
 
 def answer_all(step: Step) -> None:
@@ -110,9 +114,12 @@ def _waits_leading_to(step: Step, goal: RunKey) -> list[RunKey]:
         key = todo.pop()
         for number, text in step.draft.parts(key).items():
             child = read_strand(text).child if number > 0 else None
-            if child is not None and child.run not in parents:
-                parents[child.run] = key
-                todo.append(child.run)
+            if (
+                child is not None
+                and (awaited := renaming.run_key(step.engine.versions.renames, child.run)) not in parents
+            ):
+                parents[awaited] = key
+                todo.append(awaited)
     chain = [goal] if goal in parents else []
     while chain and (parent := parents[chain[-1]]):
         chain.append(parent)
@@ -125,6 +132,7 @@ def release_waiter(step: Step, waiter: Waiter) -> None:
     others = tuple(other for other in run.waiters if other.wait != waiter.wait)
     if len(others) == len(run.waiters):
         return
+    waiter = replace(waiter, run=renaming.run_key(step.engine.versions.renames, waiter.run))
     run.waiters = others
     owned = run.origin == "await" or (run.origin == "autostart" and run.creator == waiter.run)
     if owned and all(other.releasing for other in others):

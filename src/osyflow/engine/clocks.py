@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from osyflow.engine import renaming
 from osyflow.engine.records import Clock, Details, Job
 from osyflow.engine.strands import Pending
 from osyflow.engine.world import LAST_INSTANT, MICROSECOND
 from osyflow.library.errors import ArgumentOutOfRangeException
-from osyflow.model.program import Budget, Reminder
+from osyflow.model.program import Budget, Reminder, Workflow
 
 if TYPE_CHECKING:
     from osyflow.engine.hours import Hours
@@ -26,12 +27,21 @@ def due_after(since: int, span: timedelta) -> int:
     return due_at
 
 
+def _budgets(workflow: Workflow, state: str | None) -> dict[str, Budget]:
+    """The budgets that apply in a state, by their clocks' owner."""
+    declared = workflow.states[state or workflow.initial]
+    slots = {slot.name: slot.finished for slot in declared.slots}
+    budgets = {"Deadline": workflow.deadline, "Expire": declared.expire, **slots}
+    return {owner: budget for owner, budget in budgets.items() if budget is not None}
+
+
 def _budget(step: Step, owner: str) -> Budget | None:
-    if owner == "Deadline":
-        return step.workflow.deadline
-    if owner == "Expire":
-        return step.state.expire
-    return next((slot.finished for slot in step.state.slots if slot.name == owner), None)
+    return _budgets(step.workflow, step.run.state).get(owner)
+
+
+def _names(budget: Budget) -> tuple[str, ...]:
+    """The `reminder` of each of a budget's clocks."""
+    return "", *(reminder.name for reminder in budget.reminders)
 
 
 def _declaration(step: Step, owner: str, name: str) -> tuple[Budget, Reminder | None]:
@@ -96,7 +106,7 @@ def arm(step: Step, owner: str) -> None:
     budget = _budget(step, owner)
     if budget is not None:
         since = step.run.started_at if owner == "Deadline" else step.engine.world.now()
-        for reminder in ("", *(reminder.name for reminder in budget.reminders)):
+        for reminder in _names(budget):
             _set(step, _measured(step, Clock(owner, 0, since, reminder)))
 
 
@@ -127,6 +137,31 @@ def follow_state(step: Step) -> None:
             _set(step, replace(clock, since=None, used=used))
 
 
+def carry_over(step: Step, former: Workflow) -> None:
+    """On a move to another version, clocks that are still declared keep their due time, and new ones are armed."""
+    run = step.run
+    old, new = (
+        [(owner, name) for owner, budget in _budgets(workflow, run.state).items() for name in _names(budget)]
+        for workflow in (former, step.workflow)
+    )
+    disarm(step, [clock for clock in run.clocks if (clock.owner, clock.reminder) not in new])
+    for fault in run.faults:
+        job = step.draft.job((*step.key, "clock", fault.job)) if fault.kind == "clock" else None
+        if job is not None:
+            owner = renaming.event(step.engine.versions.renames, step.key[1], job.details.name)
+            if (owner, job.details.key or "") not in new:
+                step.drop("clock", fault.job)
+                run.faults = tuple(other for other in run.faults if other is not fault)
+    if step.state.terminal:
+        return
+    follow_state(step)
+    if run.opened_at is not None:
+        run.deadline_armed = step.workflow.deadline is not None
+        for owner, name in new:
+            if (owner, name) not in old and owner not in run.answers and owner not in run.breaches:
+                _set(step, _measured(step, Clock(owner, 0, step.engine.world.now(), name)))
+
+
 def retarget(step: Step) -> None:
     step.note("Retargeted")
     for clock in step.run.clocks:
@@ -154,7 +189,7 @@ def fire(step: Step, job: Job) -> None:
     if not any(clock.job == job.id for clock in run.clocks) and not any(fault.job == job.id for fault in run.faults):
         return
     expire(step, job)
-    owner = job.details.name
+    owner = renaming.event(step.engine.versions.renames, step.key[1], job.details.name)
     budget, reminder = _declaration(step, owner, job.details.key or "")
     if reminder is not None:
         step.note("Reminded", slot=owner, message=reminder.name)

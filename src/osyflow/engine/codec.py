@@ -6,6 +6,7 @@ and referred to by number, so what was shared stays shared, and cycles are no tr
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, cast
@@ -16,8 +17,10 @@ from osyflow.data import Row
 from osyflow.engine import scalars
 from osyflow.library import declare
 from osyflow.library.errors import InvalidOperationException, OsyException, keep_trace, name_of
-from osyflow.library.values import Cell, Enum, HashSet, Type
+from osyflow.library.values import Cell, Enum, HashSet, Object, Type
+from osyflow.model.renames import NO_RENAMES
 from osyflow.model.resumable import Saga, Task
+from osyflow.model.schema import Entity
 from osyflow.query import Query
 
 if TYPE_CHECKING:
@@ -53,7 +56,8 @@ class Heap:
 
     def __init__(self, activity: Activity) -> None:
         self._activity = activity
-        self._program = activity.engine.program
+        self._program = activity.program
+        self._renames = activity.engine.versions.renames
         self._secrets = activity.engine.secrets
         self._tasks: dict[int, Task] = {}
         self._shared: dict[int, Any] = {}
@@ -207,8 +211,21 @@ class Heap:
             case ["saga", undos, completed]:
                 shell.undos, shell.completed = self._restore_all(undos, objects), completed
             case ["instance", _, state]:
-                for member, saved in state.items():
-                    setattr(shell, member, self._restore(saved, objects))
+                self._fill_instance(shell, {name: self._restore(saved, objects) for name, saved in state.items()})
+
+    def _fill_instance(self, shell: Any, state: dict[str, Any]) -> None:
+        """An event's class may have gained or lost members since another version saved it."""
+        slots = _slots(cast("Any", type(shell)))
+        if isinstance(shell, Object) and len(state) != len(slots):
+            declared = {each.attribute: each.type for each in shell.shape().properties if each.writable}
+            state = {name: kind.default() for name, kind in declared.items()} | state
+        for name, value in state.items():
+            with suppress(AttributeError):
+                setattr(shell, name, value)
+        if isinstance(shell, Query) and self._renames is not NO_RENAMES:
+            from osyflow.engine.fitting import rename_plan
+
+            shell.plan = rename_plan(shell.plan, self._renames)
 
     def _restore_all(self, saved: list[Any], objects: list[Any]) -> list[Any]:
         return [self._restore(each, objects) if type(each) is list else each for each in saved]
@@ -220,13 +237,14 @@ class Heap:
             case ["tuple", values]:
                 return tuple(self._restore_all(values, objects))
             case ["row", entity, row_id]:
-                return self._activity.unit.reference(self._program.schema.entities[entity], row_id)
+                return self._activity.unit.reference(self._entity(entity), row_id)
             case ["object", number]:
                 return objects[number] if number >= 0 else self._load_shared(number)
             case ["task", number]:
                 return self.task(number)
             case ["enum", name, member]:
                 cls = self._class(name)
+                member = self._renames.members.get(name, {}).get(member) or member
                 return cls.members.get(member) or cls.at(int(member))
             case ["function", name]:
                 return self._program.closures[name]
@@ -248,10 +266,13 @@ class Heap:
             self._unfilled.append((shell, record, []))
         return self._shared[number]
 
+    def _entity(self, name: str) -> Entity:
+        return self._program.schema.entities[self._renames.entities.get(name, name)]
+
     def _class(self, name: str) -> Any:
         kind, _, rest = name.partition(" ")
         if kind == "library" and rest:
             return declare.find_class(rest)
         if kind == "entity" and rest:
-            return self._program.schema.entities[rest].row_class
+            return self._entity(rest).row_class
         return _OURS.get(name) or self._program.types[name]

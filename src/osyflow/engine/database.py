@@ -1,17 +1,20 @@
 """The engine's way to the store: reads at once, and commits in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
-from osyflow.store.errors import StoreError
+from osyflow.store.errors import StoreError, Superseded
 from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
-from osyflow.store.writes import Member, Verdict
+from osyflow.store.writes import Conflict, Member, Verdict
+
+SUPERSEDED = Conflict("osy_version", ())
+"""The verdict on writes that were made by a version which is no longer the current one."""
 
 
 class _Batch(Latch):
-    __slots__ = ("error", "members", "urgent", "verdicts")
+    __slots__ = ("error", "members", "noticed", "urgent", "verdicts")
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,6 +22,7 @@ class _Batch(Latch):
         self.urgent: list[Member] = []
         self.verdicts: list[Verdict] = []
         self.error: Exception | None = None
+        self.noticed = False
 
 
 class Database:
@@ -30,6 +34,7 @@ class Database:
         self.overlay = store.overlay
         self._scheduler = scheduler
         self._batch = _Batch()
+        self.on_superseded: Callable[[], None] = lambda: None
 
     def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
         try:
@@ -52,7 +57,11 @@ class Database:
 
     def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
         try:
-            return self.store.transact(statements)
+            try:
+                return self.store.transact(statements)
+            except Superseded:
+                self.on_superseded()
+                return self.store.transact(statements)
         except StoreError as error:
             raise Outage(error) from error
 
@@ -63,6 +72,11 @@ class Database:
         place = -len(batch.urgent) - 1 if urgent else len(batch.members)
         (batch.urgent if urgent else batch.members).append(member)
         self._scheduler.wait(batch)
+        if isinstance(batch.error, Superseded):
+            if not batch.noticed:
+                self.on_superseded()
+                batch.noticed = True
+            return SUPERSEDED
         if isinstance(batch.error, StoreError):
             raise Outage(batch.error)
         if batch.error is not None:
@@ -72,6 +86,12 @@ class Database:
     @property
     def has_batch(self) -> bool:
         return bool(self._batch.waiters)
+
+    def refuse_batch(self) -> None:
+        """What is waiting was made by the version before the one that has just been loaded."""
+        batch, self._batch = self._batch, _Batch()
+        batch.error, batch.noticed = Superseded("a newer version has been deployed"), True
+        self._scheduler.open(batch)
 
     def commit_batch(self) -> None:
         """Commit all that is waiting in one transaction. It never waits for more."""

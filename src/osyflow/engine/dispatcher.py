@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from osyflow.engine import background
+from osyflow.engine import background, moving
 from osyflow.engine.changes import Trigger
 from osyflow.engine.flight import Flight
 from osyflow.engine.records import NO_WORKFLOW, TIMED, Job, RunKey, job_from_row
@@ -51,6 +51,7 @@ class Dispatcher:
         self.nudge = Latch()
         moment, now = engine.scheduler.monotonic(), engine.world.now()
         if engine.database.store.changed() or moment - self._polled_at >= engine.settings.poll_seconds:
+            engine.versions.refresh()
             self._polled_at, self._next_due = moment, engine.database.read(tables.JOB_NEXT_DUE)[0][0]
         if self._next_due is not None and self._next_due <= now:
             if len(self.claimed) >= MAX_CLAIMED or engine.errands >= ERRANDS_A_THREAD * engine.settings.outside_calls:
@@ -110,4 +111,4 @@ def perform_jobs(engine: Engine, jobs: Sequence[Job], awaited: bool) -> None:
     flight.drain()
     flight.wait_for_errands(None)
     for job in sorted((job for job in jobs if job.workflow == NO_WORKFLOW), key=lambda job: job.order):
-        background.perform(engine, job)
+        (moving.move_page if job.kind == "move" else background.perform)(engine, job)

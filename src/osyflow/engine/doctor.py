@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from osyflow.engine import inspection
+from osyflow.engine import inspection, renaming
 from osyflow.engine.children import ROW_DELETED
 from osyflow.engine.records import ENDED, FOR_STRANDS, Job, Run, RunKey, job_from_row, run_from_row
 from osyflow.engine.strands import Strand, read_strand
@@ -36,14 +36,15 @@ def examine(engine: Engine) -> list[str]:
 def _examine_run(engine: Engine, key: RunKey) -> Iterator[str]:
     workflow = engine.program.workflows.get(key[1])
     if workflow is None:
-        yield "the program has no such workflow"
+        if (run := inspection.read_run(engine, key)) and run.status not in ENDED:
+            yield "the program has no such workflow"
         return
     field = tables.row_get_column(workflow.entity.table, workflow.field.column)
     statements = [(sql, key) for sql in (tables.RUN_GET, tables.JOB_LIST_OF_RUN, tables.PART_LIST, tables.SLOT_LIST)]
     runs, job_rows, parts, slots, rows = engine.database.read_many([*statements, (field, key[:1])])
     if not runs:
         return
-    run, jobs = run_from_row(runs[0]), [job_from_row(row) for row in job_rows]
+    run, jobs = inspection.decode_run(engine, key, runs[0]), [job_from_row(row) for row in job_rows]
     strands = [strand for number, text in parts if number > 0 and (strand := read_strand(text)).role != "done"]
     yield from _field(workflow, run, jobs, rows[0][0] if rows else None)
     yield from _jobs(run, jobs)
@@ -92,7 +93,9 @@ def _strands(engine: Engine, key: RunKey, run: Run, jobs: list[Job], strands: li
             continue
         if strand.child is None:
             yield "a body or task has nothing to wait for, and no job to resume it"
-        elif not _is_watched(engine, key, run, strand.child.run, strand.child.wait):
+        elif not _is_watched(
+            engine, key, run, renaming.run_key(engine.versions.renames, strand.child.run), strand.child.wait
+        ):
             yield f"it awaits '{strand.child.label}', which will never tell it of its end"
 
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from osyflow.engine.changes import Change, writes_of
-from osyflow.engine.records import TIMED, Job, JobKey, Run, RunKey, job_from_row, run_from_row
+from osyflow.engine.database import SUPERSEDED
+from osyflow.engine.inspection import decode_run
+from osyflow.engine.records import TIMED, Job, JobKey, Run, RunKey, job_from_row
 from osyflow.store import engine_tables as tables
 
 if TYPE_CHECKING:
@@ -23,10 +25,23 @@ def _is_mail(job: Job) -> bool:
 class Draft:
     """A draft is used up by `land`: what it has cached is good only until other work has had a turn."""
 
-    __slots__ = ("_created", "_engine", "_jobs", "_mail", "_parts", "_runs", "_unstored", "queue", "rows", "tables")
+    __slots__ = (
+        "_created",
+        "_engine",
+        "_jobs",
+        "_mail",
+        "_parts",
+        "_runs",
+        "_unstored",
+        "current",
+        "queue",
+        "rows",
+        "tables",
+    )
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self.current = engine.versions.current
         self.queue: list[Change] = []
         self.rows: dict[tuple[str, str], Sequence[Any]] = {}
         self.tables: set[str] = set()
@@ -81,7 +96,7 @@ class Draft:
         if key[0] in self._created:
             return None, False
         [row] = self._engine.database.read(tables.RUN_GET_WITH_MAIL, key)
-        return None if row[1] is None else run_from_row(row[1:]), bool(row[0])
+        return None if row[1] is None else decode_run(self._engine, key, row[1:]), bool(row[0])
 
     def mail(self, key: RunKey) -> dict[JobKey, Job]:
         """The messages to a loaded run that must be taken in order, oldest first."""
@@ -120,7 +135,10 @@ class Draft:
 
     def _land(self, changes: list[Change], urgent: bool) -> bool:
         engine = self._engine
-        writes = writes_of(changes, engine.program.workflows, engine.world.now())
+        if self.current is not engine.versions.current:
+            changes[0].failure = SUPERSEDED
+            return False
+        writes = writes_of(changes, engine.world.now())
         failure = engine.database.commit(writes, urgent=urgent) if writes else None
         if failure is None:
             engine.announce(changes, writes)

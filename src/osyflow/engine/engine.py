@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from osyflow import query
-from osyflow.engine import background, sagas, stepping
+from osyflow.engine import background, moving, stepping
 from osyflow.engine.changes import Change
 from osyflow.engine.database import Database
 from osyflow.engine.dispatcher import Dispatcher
 from osyflow.engine.endings import Endings
 from osyflow.engine.leases import Leases
 from osyflow.engine.outside import Extern, Outside
-from osyflow.engine.reactions import plan_reactions
-from osyflow.engine.records import ENDED
+from osyflow.engine.records import ENDED, RunKey
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.secrets import Secrets
 from osyflow.engine.settings import Settings
 from osyflow.engine.signals import Outage
 from osyflow.engine.turns import Turns
+from osyflow.engine.versions import Compiler, Version, Versions
 from osyflow.engine.world import World
 from osyflow.model.program import Program
 from osyflow.store import engine_tables as tables
@@ -33,7 +33,11 @@ logger = logging.getLogger("osyflow")
 
 RECURSION_LIMIT = 20_000
 """Python frames. Osy# allows 1,000 calls, and a call through a lambda and the library takes several."""
+YOUNG_OBJECTS = 50_000
+"""Python's default of 700 is less than one batch holds, so it would promote every batch to the oldest generation."""
 LONGEST_BACKOFF = 5.0
+StepListener = Callable[[RunKey, str, int, float, str | None], None]
+"""Told of each step: its run, its job's kind, when it began, how many seconds it took, and its fault if any."""
 _DUE_AT = tables.JOB.positions["due_at"]
 _HOLDER = tables.JOB.positions["holder"]
 
@@ -45,26 +49,26 @@ class Engine:
 
     def __init__(
         self,
-        program: Program,
+        version: Version,
         store: Store,
         world: World,
         settings: Settings,
         *,
         link_secret: str,
         externs: Mapping[str, Extern] | None = None,
-        catalog: query.Catalog | None = None,
+        compiler: Compiler | None = None,
     ) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-        self.program = program
+        if 0 < gc.get_threshold()[0] < YOUNG_OBJECTS:
+            gc.set_threshold(YOUNG_OBJECTS)
         self.world = world
         self.settings = settings
         self.link_secret = link_secret
-        self.resumables = program.resumables | {sagas.UNDO.name: sagas.UNDO}
-        self.reactions = plan_reactions(program)
-        self.catalog = catalog or query.Catalog(program.schema, store.dialect, program.types)
         self.scheduler = Scheduler(world.monotonic)
         self.database = Database(store, self.scheduler)
-        self.secrets = Secrets(program.secrets, world.secret)
+        self.versions = Versions(self, version, compiler)
+        self.database.on_superseded = self.versions.refresh
+        self.secrets = Secrets(version.program.secrets, world.secret)
         self.outside = Outside(self, externs or {})
         self.leases = Leases(self)
         self.dispatcher = Dispatcher(self)
@@ -82,12 +86,30 @@ class Engine:
         """In a test, they take the place of all outside calls, and no wait is bounded."""
         self.observer: Callable[[Sequence[Change]], None] | None = None
         """Told of every change that lands."""
-        self.scheduler.spawn(partial(self._serve, self.leases.run_once, Latch))
+        self.step_listeners: list[StepListener] = []
+        self.scheduler.spawn(partial(self._serve, self._maintain, Latch))
+
+    @property
+    def program(self) -> Program:
+        """The current version's. A deploy replaces it."""
+        return self.versions.current.program
+
+    def _maintain(self) -> float:
+        self.versions.refresh()
+        return self.leases.run_once()
+
+    def follow_deploy(self) -> None:
+        """A newer version has just been loaded."""
+        self.database.refuse_batch()
+        self.secrets.watch(self.program.secrets)
+        self.leases.tidy_soon()
+        if self.dispatching:
+            self.scheduler.spawn(partial(self._serve, self._install_jobs, Latch))
 
     def start_dispatcher(self) -> None:
         if not self.dispatching:
             self.dispatching = True
-            self.scheduler.spawn(partial(self._serve, self._install_schedules, Latch))
+            self.scheduler.spawn(partial(self._serve, self._install_jobs, Latch))
             self.scheduler.spawn(partial(self._serve, self._dispatch, lambda: self.dispatcher.nudge))
 
     def stop_dispatcher(self) -> None:
@@ -96,9 +118,10 @@ class Engine:
     def _dispatch(self) -> float | None:
         return self.dispatcher.run_once() if self.dispatching else None
 
-    def _install_schedules(self) -> None:
+    def _install_jobs(self) -> None:
         self.leases.release_unattended()
         background.install_schedules(self)
+        moving.begin(self)
 
     def _serve(self, run_once: Callable[[], float | None], nudge: Callable[[], Latch]) -> None:
         """Run a background service, which gives the seconds until its next turn, or None when it is done."""
@@ -156,7 +179,8 @@ class Engine:
 
     def sound_alarm(self) -> None:
         """From any thread: make running code call `tick`."""
-        self.program.namespace["alarm"] = True
+        for version in self.versions.loaded():
+            version.program.namespace["alarm"] = True
 
     def close(self) -> None:
         """Drop what is still running, and hand back its leases."""

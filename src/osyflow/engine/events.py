@@ -6,8 +6,10 @@ import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from osyflow import data, query
-from osyflow.engine import clocks
+from osyflow.engine import clocks, renaming
 from osyflow.engine.records import ENDED, Details, Job, Run
 from osyflow.engine.strands import Pending
 from osyflow.library.errors import ConflictException, NotAuthorized, NotFoundException, RequirementsNotMet
@@ -28,7 +30,7 @@ def key_of(key: str | None) -> str | None:
 
 def correlated_rows(activity: Activity, workflow: str, event: str, arguments: Sequence[Any]) -> list[Any]:
     """The rows that an event's `[CorrelateOn]` finds, though two are enough."""
-    find = activity.engine.program.workflows[workflow].events[event].correlate
+    find = activity.program.workflows[workflow].events[event].correlate
     assert find is not None
     with activity.as_system():
         return find(*arguments).take(2).to_list(activity.unit)  # type: ignore[no-any-return]
@@ -80,8 +82,12 @@ def heard_events(workflow: Workflow, run: Run) -> list[str]:
 
 def deliver(step: Step, job: Job) -> None:
     workflow, run, details = step.workflow, step.run, job.details
-    if step.trigger.direct:
-        authorize(step.unit, workflow, job, step.trigger.caller)
+    if (renames := step.engine.versions.renames).events:
+        details = replace(details, name=renaming.event(renames, workflow.name, details.name))
+    if step.trigger.direct:  # who may raise it is the current version's say, even on a run that has stayed behind
+        authorize(
+            step.unit, step.current.program.workflows[workflow.name], replace(job, details=details), step.trigger.caller
+        )
     if details.key is not None and step.base is not None and step.draft.has_used(step.key, details.key):
         if details.link is not None:
             _refuse(step, details, NotFoundException("The link has already been used."))
@@ -96,12 +102,12 @@ def deliver(step: Step, job: Job) -> None:
     if not listeners:
         _refuse(step, details, _unheard(step, details.name))
         return
-    if details.public and not workflow.events[details.name].authorize:
+    if details.public and not step.current.program.workflows[workflow.name].events[details.name].authorize:
         listeners = [slot for slot in listeners if slot is not None and slot.candidates is not None]
         if not listeners:
             raise _closed(workflow, details.name)
     slot = _choose(step, listeners, details)
-    arguments = step.unpack(details.values)
+    arguments = _arguments(step, details)
     name = details.name if slot is None else slot.name
     step.heard_by = name
     if slot is not None:
@@ -115,6 +121,25 @@ def deliver(step: Step, job: Job) -> None:
     body = arms.get(name) or arms.get(details.name) or (workflow.arms.get(name) if slot is None else None)
     if body is not None:
         step.pending = Pending(body, "arm", arguments, arm=name)
+
+
+def _arguments(step: Step, details: Details) -> Sequence[Any]:
+    """By name, since the raiser's version of the event may differ. A renamed parameter goes by its place."""
+    values, parameters = step.unpack(details.values), step.workflow.events[details.name].parameters
+    names = tuple([parameter.name for parameter in parameters])
+    if names == details.parameters:
+        return values
+    given = dict(zip(details.parameters, values, strict=True))
+    if len(names) == len(values):
+        given |= {
+            new: given[old]
+            for old, new in zip(details.parameters, names, strict=True)
+            if old not in names and new not in given
+        }
+    return [
+        given[each.name] if each.name in given else each.default() if each.default else each.type.default()
+        for each in parameters
+    ]
 
 
 def _choose(step: Step, listeners: list[Slot | None], details: Details) -> Slot | None:

@@ -18,7 +18,6 @@ from osyflow.engine.strands import BODIES, Pending
 from osyflow.engine.world import LAST_INSTANT, MICROSECOND
 from osyflow.library import errors
 from osyflow.library.errors import OsyException
-from osyflow.model.program import Body
 
 if TYPE_CHECKING:
     from osyflow.engine.step import Step
@@ -72,7 +71,10 @@ def fail(step: Step, error: OsyException) -> None:
     rescuing = job.kind == "rescue" or any(strand.rescuing for strand in step.ran)
     bodies = tuple({strand.number: None for strand in step.failed_bodies()})
     step.roll_back()
-    if trigger.direct and job.kind == "event":
+    if job.kind == "migrate":
+        step.former = step.workflow = step.workflow_of(step.key, step.base)
+        logger.warning("%s on %s stays on its version: %s", step.key[1], step.key[0], step.printable(str(error)))
+    elif trigger.direct and job.kind == "event":
         trigger.error = error
     elif job.kind == "event" and isinstance(error, _REFUSALS):
         step.note("Refused", source=step.run.state, slot=job.details.name, message=str(error))
@@ -100,13 +102,13 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
     run, job, policy = step.run, step.trigger.job, _policy(step)
     failed = job.details.failed or job
     attempts = failed.attempts + 1
-    message = step.printable(f"{errors.name_of(type(error))}: {error}")[:LONGEST_MESSAGE]
+    message = step.fault = step.printable(f"{errors.name_of(type(error))}: {error}")[:LONGEST_MESSAGE]
     step.note("Faulted", source=run.state, message=str(error)[:LONGEST_MESSAGE], stack=f"{message}\n{error.trace}")
     exhausted = rescuing or attempts + job.deaths >= policy.attempts or isinstance(error, _NOT_RETRIED)
     now = step.engine.world.now()
     due_at = None if exhausted else policy.next_attempt(now, attempts, step.random)
     successor = replace(failed, due_at=due_at, attempts=attempts, holder=None)
-    if exhausted and not rescuing and not cleanup and _on_faulted(step) is not None:
+    if exhausted and not rescuing and not cleanup and step.on_faulted is not None:
         details = Details(values=_packed(step, error), strands=bodies, actor=job.details.actor, failed=successor)
         successor, exhausted = step.new_job("rescue", step.key, details), False
     stored = job if successor.key == job.key and not step.trigger.direct else None
@@ -124,6 +126,7 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
         attempts,
         message,
         error.trace,
+        extra={"workflow": step.key[1], "row_id": step.key[0]},
     )
 
 
@@ -134,13 +137,9 @@ def _packed(step: Step, error: OsyException) -> object:
         return step.pack([OsyException(str(error)[:LONGEST_MESSAGE])])
 
 
-def _on_faulted(step: Step) -> Body | None:
-    return step.state.on_faulted or step.workflow.on_faulted
-
-
 def rescue(step: Step, job: Job) -> None:
     """Run `on Faulted` in place of the body that has no attempt left."""
-    body, failed = _on_faulted(step), job.details.failed
+    body, failed = step.on_faulted, job.details.failed
     assert body is not None
     assert failed is not None
     [error] = step.unpack(job.details.values)

@@ -7,8 +7,11 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from osyflow import data
-from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.changes import Change, Trigger, migration_of
+from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.draft import MAX_QUEUED, Draft
 from osyflow.engine.records import NO_WORKFLOW, TIMED, Job, RunKey
 from osyflow.engine.scheduler import Latch
@@ -102,6 +105,12 @@ class Flight:
 
     def perform(self, trigger: Trigger) -> None:
         """Run one step, unless its job is gone, its run is busy, or older mail has to go first."""
+        versions = self.engine.versions
+        if self.draft.current is not versions.current and not self.flush():
+            self.redo.append(trigger)
+            return
+        if trigger.job.workflow in versions.renames.workflows:
+            trigger.job = replace(trigger.job, workflow=versions.renames.workflows[trigger.job.workflow])
         job = trigger.job
         key = job.run
         if not (trigger.awaited or trigger.claimed):
@@ -114,7 +123,16 @@ class Flight:
             stored = self.draft.job(job.key, job if self._sure else None)
             if stored is None or stored.attempts != job.attempts:
                 return
-        if (mail := self.draft.mail(key)) and (first := _ahead_of(trigger, mail.values(), job.key in mail)):
+        run = self.draft.run(key)
+        if run is not None and run.code != versions.current.number and not (trigger.offered_move or run.holder):
+            trigger.offered_move = True
+            self.todo.extendleft((trigger, migration_of(key)))
+            return
+        if (
+            job.kind != "migrate"
+            and (mail := self.draft.mail(key))
+            and (first := _ahead_of(trigger, mail.values(), job.key in mail))
+        ):
             self.todo.extendleft((trigger, Trigger(first, trigger.awaited, claimed=True)))
             return
         self.engine.run_step(self, trigger)
@@ -161,6 +179,8 @@ class Flight:
         """Land the draft. False means that some of it failed, and is now in `redo`."""
         draft = self.draft
         if not draft.queue:
+            if draft.current is not self.engine.versions.current:
+                self.draft, self._sure = Draft(self.engine), False
             return True
         self.draft, self._sure, self.landed_rows = Draft(self.engine), False, {}
         draft.land(urgent=self.urgent or self._contested is not None)
@@ -173,7 +193,7 @@ class Flight:
         self.redo += [change.trigger for change in failed if change.trigger is not None]
         failure, trigger = failed[0].failure, failed[0].trigger
         if isinstance(failure, Conflict):
-            if failed[0].unit is None:
+            if failed[0].unit is None and failure is not SUPERSEDED:
                 self._contest(failure)
         elif trigger is not None and not trigger.careful:
             trigger.careful = True

@@ -20,7 +20,7 @@ _OUTCOMES: dict[str | None, Status] = {"success": "Succeeded", "error": "Failed"
 def admit_start(step: Step, job: Job) -> bool:
     """Note who asks for the run, and tell whether this job is the one that starts it."""
     run, details = step.run, job.details
-    starts = not run.begun and all(fault.job == job.id for fault in run.faults)
+    starts = not run.begun and run.status not in ENDED and all(fault.job == job.id for fault in run.faults)
     if starts:
         run.origin = "await" if job.kind == "await" else "bare" if details.explicit else "autostart"
         run.creator = details.creator
@@ -91,7 +91,7 @@ def _count_move(step: Step, name: str) -> None:
         earlier = trail[-2::-1]
         cycle = " -> ".join(trail[-2 - earlier.index(name) :] if name in earlier else trail[-3:])
         raise InvalidOperationException(f"{step.workflow.name} made {MAX_MOVES:,} moves without resting: {cycle}.")
-    if step.engine.program.namespace["alarm"]:
+    if step.program.namespace["alarm"]:
         step.tick()
 
 
@@ -121,20 +121,20 @@ def open_visit(step: Step) -> None:
             clocks.arm(step, slot.name)
 
 
-def complete_if_due(step: Step) -> bool:
-    """Begin `on Complete` if the state has just become complete."""
+def is_complete(step: Step) -> bool:
+    """Whether the visit's `on Complete` is owed."""
     run = step.run
-    if not run.entered or run.completed:
-        return False
-    state = step.state
-    if state.on_complete is None:
+    if not run.entered or run.completed or (state := step.state).on_complete is None:
         return False
     condition = state.complete_when
-    if not (condition(step.item) if condition else all(slot.name in run.answers for slot in state.slots)):
-        return False
-    run.completed = True
-    step.pending = Pending(state.on_complete, "arm")
-    return True
+    return bool(condition(step.item)) if condition else all(slot.name in run.answers for slot in state.slots)
+
+
+def complete_if_due(step: Step) -> bool:
+    if is_complete(step) and (body := step.state.on_complete):
+        step.run.completed = True
+        step.pending = Pending(body, "arm")
+    return step.pending is not None
 
 
 def stop(step: Step, reason: str | None) -> None:

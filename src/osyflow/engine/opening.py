@@ -31,5 +31,6 @@ def deploy(
             secret or world.random.randbytes(32).hex(),
             to_json(sources).decode(),
             "{}",
+            0,
         )
         store.commit([[Insert(tables.VERSION, row)]])

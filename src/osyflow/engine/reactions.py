@@ -42,7 +42,7 @@ def plan_reactions(program: Program) -> dict[Entity, Reactions]:
 def jobs_with_reactions(activity: Activity, changes: data.Changes) -> dict[JobKey, JobChange]:
     """The activity's jobs, and those that its changes call for."""
     found: dict[tuple[JobKind, RunKey], Details] = {}
-    plans = activity.engine.reactions
+    plans = activity.current.reactions
     for change in changes.rows:
         plan = plans[change.entity]
         for workflow in plan.tracking:

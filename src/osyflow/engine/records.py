@@ -31,6 +31,8 @@ JobKind = Literal[
     "rescue",  # run `on Faulted` in place of a job that has no attempt left
     "timer",  # a `Task.Delay` is over
     "wake",  # an awaited child has ended
+    "migrate",  # move the run to the current version; never stored
+    "move",  # offer the next page of runs the current version
     "handler",  # an app event, for one `[On]` function
     "tick",  # a schedule
 ]
@@ -57,6 +59,8 @@ class Details(Struct, frozen=True, omit_defaults=True):
     """The event, clock, handler or schedule."""
     values: Any = None
     """Encoded: an event's arguments, an app event, or the exception for `on Faulted`."""
+    parameters: tuple[str, ...] = ()
+    """The names of the event's arguments, since the run may be on another version than the raiser."""
     actor: str | None = None
     trusted: bool = False
     """Raised by the system or by a body, so `Candidates` does not apply."""
@@ -71,6 +75,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
     deferred: bool = False
     """A start that nobody waits for."""
     creator: RunKey | None = None
+    """The run that created the row. For a `move`, the last run that has had its turn."""
     waiter: Waiter | None = None
     outcome: Status | Literal["Released", "Cycle"] | None = None
     message: str | None = None

@@ -10,8 +10,11 @@ class Secrets:
         self._look_up = look_up
         self.names_by_value: dict[str, str] = {}
         """Every value that has been seen, longest first, since one secret may contain another."""
+        self.watch(names)
+
+    def watch(self, names: Iterable[str]) -> None:
         for name in names:
-            self._remember(name, look_up(name))
+            self._remember(name, self._look_up(name))
 
     def _remember(self, name: str, value: str | None) -> None:
         if value and value not in self.names_by_value:

@@ -15,6 +15,7 @@ from osyflow.engine.activity import Activity
 from osyflow.engine.changes import Change, Trigger
 from osyflow.engine.draft import MAX_QUEUED, Draft
 from osyflow.engine.flight import Errand, Flight
+from osyflow.engine.inspection import version_of
 from osyflow.engine.reactions import jobs_with_reactions
 from osyflow.engine.records import ENDED, Details, Entry, JobKind, Run, RunKey
 from osyflow.engine.scheduler import Latch
@@ -25,7 +26,7 @@ from osyflow.library.errors import OsyException
 from osyflow.store.writes import Conflict
 
 if TYPE_CHECKING:
-    from osyflow.model.program import State
+    from osyflow.model.program import Body, State
 
 MAX_RECENT = 12
 
@@ -34,22 +35,24 @@ class Step(Activity):
     """Holds the stretch in progress. `run` is its working copy of `base`, the run as of the last checkpoint."""
 
     key: RunKey
-    item: Any = None
     actor: str | None = None
     strand: Strand | None = None
     """The strand that is running, unless it is a body that cannot checkpoint."""
     errand: Errand | None = None
+    fault: str | None = None
     heard_by = ""
     """The slot or arm that has taken this step's event."""
 
     def __init__(self, flight: Flight, trigger: Trigger, returned: Latch) -> None:
-        super().__init__(flight.engine, data.SYSTEM)
+        self.key = trigger.job.run
+        self.base = flight.draft.run(self.key)
+        migrating = trigger.job.kind == "migrate"
+        super().__init__(flight.engine, data.SYSTEM, None if migrating else version_of(flight.engine, self.base))
         self.flight = flight
+        self.item: Any = None
         self.returned = returned
         """Opened when the flight that started this step may go on."""
-        self.key = trigger.job.run
-        self.workflow = self.engine.program.workflows[self.key[1]]
-        self.base = flight.draft.run(self.key)
+        self.workflow = self.former = self.program.workflows[self.key[1]]
         self.outbox: list[Trigger] = []
         """What its checkpoints have sent, to be taken up once it rests."""
         self._begin_stretch(trigger)
@@ -67,15 +70,24 @@ class Step(Activity):
         self._forget_changes()
 
     def _forget_changes(self) -> None:
-        self.run = copy(self.base) if self.base else Run(started_at=self.began_at)
+        self.run = copy(self.base) if self.base else self._new_run()
         self.jobs = {}
         self.entries: list[Entry] = []
         self.used_keys: list[str] = []
         self.trail: list[str] = []
 
+    def _new_run(self) -> Run:
+        return Run(started_at=self.began_at, code=self.current.number)
+
     def _forget_progress(self) -> None:
         self.strands = Strands(self)
         self.pending: Pending | None = None
+        self.rewritten: dict[int, str] = {}
+        """Parts as a move to another version has translated them."""
+
+    def close(self) -> None:
+        super().close()
+        del self.strands, self.item
 
     def roll_back(self) -> None:
         """Go back to the last checkpoint."""
@@ -87,6 +99,10 @@ class Step(Activity):
     @property
     def state(self) -> State:
         return self.workflow.states[self.run.state or self.workflow.initial]
+
+    @property
+    def on_faulted(self) -> Body | None:
+        return self.state.on_faulted or self.workflow.on_faulted
 
     @property
     def draft(self) -> Draft:
@@ -147,6 +163,8 @@ class Step(Activity):
 
     def _queue(self, resume: Trigger | None) -> list[Trigger]:
         trigger, job, run = self.trigger, self.trigger.job, self.run
+        if self.is_superseded:
+            raise Rerun
         rows = self.unit.prepare(self.workflow.name, self.item)
         jobs = jobs_with_reactions(self, rows).copy()
         if not trigger.direct and jobs.setdefault(job.key, (job, None))[1] is None:
@@ -178,6 +196,7 @@ class Step(Activity):
             change.parts, run.litter, run.undos_owed = self.strands.clear(), False, 0
         else:
             change.parts = self.strands.save()
+            change.parts.update(self.rewritten)
         if self.item is not None and run.state is not None and self.item in self.unit.pending:
             held = self.item.values[self.workflow.field.position]
             run.assigned = None if held == run.state else "".join(held)
@@ -189,6 +208,7 @@ class Step(Activity):
         run.version = base.version if base else 0
         run.holder = None if resting or base is None else base.holder
         change.key, change.before, change.after = self.key, base, base
+        change.former, change.workflow = self.former, self.workflow
         if self.entries or self.used_keys or change.parts or run != base:
             after = change.after = replace(run, version=run.version + 1, recent=(*run.recent, *self.entries))
             change.used_keys = self.used_keys
@@ -201,7 +221,7 @@ class Step(Activity):
         elif change.failure is None or isinstance(change.failure, Conflict):
             raise Rerun
         else:
-            raise data.explain(self.engine.program.schema, change.failure)
+            raise data.explain(self.program.schema, change.failure)
 
     def _start_first(self, starts: list[Trigger]) -> None:
         """Run the first steps of the rows that this checkpoint autostarts, before the body goes on."""
@@ -224,7 +244,7 @@ class Step(Activity):
     # Waiting.
 
     def land(self) -> None:
-        if not self.flight.flush():
+        if not self.flight.flush() or self.is_superseded:
             raise Rerun
 
     def recent(self, table: str, id: str) -> Sequence[Any] | None:
@@ -243,9 +263,7 @@ class Step(Activity):
         self.engine.leases.renew_if_due()
         leased = base
         if base is None or base.holder != worker:
-            leased = replace(
-                base or Run(started_at=self.began_at), holder=worker, version=base.version + 1 if base else 1
-            )
+            leased = replace(base or self._new_run(), holder=worker, version=base.version + 1 if base else 1)
             held = {} if self.trigger.direct else {job.key: (job, replace(job, holder=worker))}
             self.draft.stage(Change(None, None, held, self.key, base, leased))  # type: ignore[arg-type]
         self.land()

@@ -6,14 +6,15 @@ from typing import Any, cast
 
 from greenlet import GreenletExit
 
-from osyflow.engine import children, clocks, events, faults, moves, running, tasks
+from osyflow.engine import children, clocks, events, faults, migrating, moves, running, tasks
 from osyflow.engine.bodies import BodyContext
-from osyflow.engine.changes import Trigger
+from osyflow.engine.changes import Trigger, migration_of
 from osyflow.engine.flight import Flight
 from osyflow.engine.records import Details, Job
 from osyflow.engine.scheduler import Latch
-from osyflow.engine.signals import Rerun
+from osyflow.engine.signals import Outage, Rerun
 from osyflow.engine.step import Step
+from osyflow.engine.world import SECOND
 from osyflow.library.context import current
 from osyflow.library.errors import translate
 
@@ -51,22 +52,37 @@ def run_step(flight: Flight, trigger: Trigger) -> None:
 
 def _perform(step: Step) -> None:
     current.set(cast("Any", step))
-    alone = False
+    alone, kind, began_at = False, step.trigger.job.kind, step.began_at
     try:
         step.item = step.unit.find(step.workflow.entity, step.key[0])
         if step.trigger.job.deaths and faults.is_suspect(step):
             alone = step.engine.contests.take(_ALONE)
         try:
-            _dispatch(step, step.trigger.job)
-            running.run_to_rest(step)
-            step.rest()
+            if step.trigger.job.kind == "migrate":
+                if step.item is not None:
+                    migrating.migrate(step)
+                if step.entries:
+                    step.rest_as_it_is()
+            else:
+                _dispatch(step, step.trigger.job)
+                running.run_to_rest(step)
+                step.rest()
+                if step.version is not step.current:
+                    step.outbox.append(migration_of(step.key))
         except Exception as error:
             faults.fail(step, translate(error))
     except Rerun:
         step.flight.redo.append(step.trigger)
+    except Outage:
+        step.engine.versions.refresh()  # a statement may have met a schema that has just changed
+        if not step.is_superseded:
+            raise
+        step.flight.redo.append(step.trigger)
     finally:
         step.flight.todo.extend(step.outbox)
-        step.unit.close()
+        step.close()
+        for listener in step.engine.step_listeners:
+            listener(step.key, kind, began_at, (step.engine.world.now() - began_at) / SECOND, step.fault)
         if alone:
             step.engine.contests.give_back(_ALONE)
 

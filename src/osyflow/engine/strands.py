@@ -9,10 +9,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from osyflow.engine import renaming
 from osyflow.engine.codec import Heap
 from osyflow.engine.records import RunKey, to_json
 from osyflow.library.errors import InvalidOperationException
 from osyflow.model.program import Body
+from osyflow.model.renames import NO_RENAMES
 from osyflow.model.resumable import Frame
 
 if TYPE_CHECKING:
@@ -132,15 +134,21 @@ class Strands:
         return [strand for _, strand in sorted(self._loaded.items()) if strand is not None]
 
     def _adopt(self, number: int, text: str | None) -> None:
-        self._loaded[number] = None if text is None else read_strand(text)
-        if text is not None:
+        strand = self._loaded[number] = None if text is None else read_strand(text)
+        if strand is not None:
             self._stored.add(number)
+            renames = self._step.engine.versions.renames
+            if renames is not NO_RENAMES:
+                members = renames.members.get(self._step.workflow.enum.__qualname__, {})
+                strand.target = members.get(strand.target, strand.target)
+                strand.arm = renaming.event(renames, self._step.key[1], strand.arm)
+                strand.child = strand.child and replace(strand.child, run=renaming.run_key(renames, strand.child.run))
 
     def thaw(self, strand: Strand) -> Strand:
         """Decode the strand's frames, value and error."""
         if strand.saved is not None:
             frames, strand.value, strand.error = self.heap.decode(strand.saved)
-            resumables = self._step.engine.resumables
+            resumables = self._step.version.resumables
             strand.frames = [
                 Frame(resumables[function], dict(zip(names, values, strict=True)), label, abandoned)
                 for function, label, abandoned, names, values in frames

@@ -37,7 +37,7 @@ def waiting_for(engine: Engine, key: RunKey, run: Run | None) -> list[str]:
         phrases.insert(0, "a worker, to do what is due")
     if run.status in ENDED or run.state is None:
         return phrases
-    workflow = engine.program.workflows[key[1]]
+    workflow = inspection.version_of(engine, run).program.workflows[key[1]]
     if heard := events.heard_events(workflow, run):
         phrases.append(f"the event {' or '.join(heard)}")
     if workflow.states[run.state].complete_when and not run.completed:
@@ -56,14 +56,14 @@ def _faults(run: Run, jobs: list[Job]) -> Iterator[str]:
 def _children(engine: Engine, key: RunKey, run: Run) -> Iterator[str]:
     waiting = [(strand, strand.child) for strand in (read_strands(engine, key) if run.strands else ()) if strand.child]
     for strand, child in waiting[:MOST_CHILDREN]:
-        yield f"the child '{child.label}' ({child.run[1]} on {child.run[0]}){_place(engine, strand)}"
+        yield f"the child '{child.label}' ({child.run[1]} on {child.run[0]}){_place(engine, run, strand)}"
     if len(waiting) > MOST_CHILDREN:
         yield f"{len(waiting) - MOST_CHILDREN:,} more children"
 
 
-def _place(engine: Engine, strand: Strand) -> str:
+def _place(engine: Engine, run: Run, strand: Strand) -> str:
     for function, label in reversed(strand.places()):
-        place = engine.resumables[function].labels[label]
+        place = inspection.version_of(engine, run).resumables[function].labels[label]
         if place.file:
             return f" at {place.file}:{place.line}"
     return ""

@@ -27,6 +27,9 @@ class Renames(Struct, frozen=True, omit_defaults=True):
         )
 
 
+NO_RENAMES = Renames()
+
+
 def _chain(first: Names, later: Names) -> Names:
     chained = later | {former: later.get(name, name) for former, name in first.items()}
     return {former: name for former, name in chained.items() if former != name}

@@ -63,6 +63,7 @@ VERSION = Table(
         Column("secret", Kind.TEXT),
         Column("sources", Kind.TEXT),
         Column("renames", Kind.TEXT),
+        Column("moved", Kind.INTEGER, default=0),
     ),
     ("number",),
 )
@@ -96,6 +97,10 @@ RUN_LIST_AFTER = (
     f"SELECT row_id, workflow, {_RUN_COLUMNS} FROM osy_run WHERE (row_id, workflow) > (?1, ?2)"
     " ORDER BY row_id, workflow LIMIT ?3"
 )
+RUN_LIST_CODE_AFTER = (
+    "SELECT row_id, workflow, code, status FROM osy_run WHERE (row_id, workflow) > (?1, ?2)"
+    " ORDER BY row_id, workflow LIMIT ?3"
+)
 JOB_GET = f"SELECT {_JOB_COLUMNS} FROM osy_job WHERE {_ITS} AND kind = ?3 AND id = ?4"
 JOB_LIST_OF_RUN = f"SELECT {_JOB_COLUMNS} FROM osy_job WHERE {_ITS} ORDER BY due_at, id"
 JOB_LIST_ORDERED_OF_RUN = (
@@ -110,6 +115,9 @@ PART_LIST = f"SELECT number, data FROM osy_part WHERE {_ITS}"
 SLOT_LIST = f"SELECT slot FROM osy_slot WHERE {_ITS}"
 HISTORY_LIST_BEFORE = f"SELECT entries FROM osy_history WHERE {_ITS} AND sequence <= ?3 ORDER BY sequence"
 KEY_GET = f'SELECT 1 FROM osy_key WHERE {_ITS} AND "key" = ?3'
+VERSION_GET_SOURCES = "SELECT sources FROM osy_version WHERE number = ?1"
+VERSION_GET_MOVED = "SELECT moved FROM osy_version WHERE number = ?1"
+VERSION_LIST_RENAMES = "SELECT renames FROM osy_version WHERE number <= ?1 AND renames <> '{}' ORDER BY number"
 VERSION_GET_LATEST = "SELECT number, digest, secret FROM osy_version ORDER BY number DESC LIMIT 1"
 
 JOB_NEXT_DUE_AND_HELD = (

@@ -25,3 +25,7 @@ class SchemaMismatch(StoreError):
 
 class ConnectionLost(Exception):
     """Raised by a hook to cut the store's connection at that point. It never leaves the store."""
+
+
+class Superseded(StoreError):
+    """A newer version has been deployed than the one that the store is fenced to. Nothing was written."""

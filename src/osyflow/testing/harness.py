@@ -16,10 +16,12 @@ from osyflow.engine.engine import Engine
 from osyflow.engine.records import job_from_row
 from osyflow.engine.settings import load_settings
 from osyflow.engine.signals import Outage
+from osyflow.engine.versions import Version
 from osyflow.engine.watchdog import Watchdog
 from osyflow.engine.world import World, to_datetime, to_microseconds
 from osyflow.library.context import current
 from osyflow.library.errors import AssertionFailed
+from osyflow.linker import forget_statics
 from osyflow.model.program import Program, Test
 from osyflow.store import engine_tables as tables
 from osyflow.store.protocol import Store
@@ -130,6 +132,7 @@ class Harness:
     def __init__(self, program: Program, store: Store) -> None:
         opening.prepare(store, program)
         self._program = program
+        self._version = Version(1, program, store.dialect)
         self._store = store
         self._settings = load_settings()
         self._engine: Engine | None = None
@@ -138,11 +141,9 @@ class Harness:
     def run(self, test: Test) -> None:
         """Throws what the test throws."""
         world = _TestWorld()
-        catalog = self._engine.catalog if self._engine else None
+        forget_statics(self._program)
         secret = world.random.randbytes(32).hex()
-        engine = self._engine = Engine(
-            self._program, self._store, world, self._settings, link_secret=secret, catalog=catalog
-        )
+        engine = self._engine = Engine(self._version, self._store, world, self._settings, link_secret=secret)
         outcome: list[BaseException | None] = []
 
         def main() -> None:
