@@ -1,5 +1,6 @@
 """Opens a SQLite database, and sorts its errors."""
 
+import sys
 import time
 from decimal import Decimal
 from pathlib import Path
@@ -25,6 +26,10 @@ _DUPLICATE = (apsw.SQLITE_CONSTRAINT_UNIQUE, apsw.SQLITE_CONSTRAINT_PRIMARYKEY)
 
 def connect(path: str, location: str, patience: float) -> apsw.Connection:
     deadline = time.monotonic() + patience
+    if sys.platform == "linux":
+        from osyflow.store.sqlite.locks import use_descriptor_locks
+
+        use_descriptor_locks()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         connection = apsw.Connection(path, statementcachesize=512)
