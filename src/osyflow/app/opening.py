@@ -9,10 +9,9 @@ from typing import Any
 
 import msgspec
 
-from osyflow import project, store
+from osyflow import deploys, project, store
 from osyflow.app.application import App
 from osyflow.app.externs import Externs
-from osyflow.engine import opening
 from osyflow.engine.engine import Engine
 from osyflow.engine.settings import load_settings
 from osyflow.engine.versions import Version
@@ -66,13 +65,11 @@ def open(
     try:
         world, functions = World(limits.outside_calls), Externs(externs)
         if compiled is not None:
-            opening.deploy(
-                opened, compiled.program, compiled.digest, compiled.sources, world, replace=deploy or not given_url
-            )
+            deploys.ensure(opened, compiled, replace=deploy or not given_url)
         version, secret = _latest_version(opened, compiled)
         if stored:
             _require_externs(version.program, externs, dispatcher)
-        compiler = _Compiler() if hasattr(opened, "fence") else None
+        compiler = _Compiler()
         engine = Engine(
             version, opened, world, limits, link_secret=secret, externs=functions.for_engine(), compiler=compiler
         )

@@ -45,7 +45,11 @@ class Backend(Protocol):
     def read(self, statements: Sequence[Statement], first: Sequence[Batch]) -> list[list[Row]] | None:
         """Outside a transaction, apply `first` to the overlays' tables and read. None if a guard did not hold."""
 
-    def begin(self, purpose: Purpose) -> None: ...
+    def begin(self, purpose: Purpose, version: int | None = None) -> None:
+        """This call or the next raises `Superseded` if there is a later version. None can come before the end."""
+
+    def forget_definitions(self) -> None:
+        """Drop what was compiled for the tables as they were."""
 
     def run(self, statements: Sequence[Statement]) -> list[list[Row]]: ...
 
@@ -77,6 +81,9 @@ class Backend(Protocol):
 
     def landed(self) -> bool:
         """Whether the transaction whose `commit` was last called did commit."""
+
+    def make_room(self) -> bool:
+        """Get ready for a large scratch table, and say whether a temporary one outlasts a transaction."""
 
     def has_table(self, name: str) -> bool: ...
 

@@ -50,7 +50,7 @@ class Catalog:
         statements = ddl.create_table(self._dialect, META) if old is None else []
         statements += migration.additions(self._dialect, old or migration.Layout(), tables, triggers)
         if self._dialect.name == "postgresql":
-            statements += self.scratch(sides)
+            statements += self.scratch(sides) + [ddl.FENCE] * (old is None)
         records = [self._set("format", str(FORMAT)), self._set("layout", msgspec.json.encode(new).decode())]
         try:
             self._backend.run([(sql, ()) for sql in statements] + records)

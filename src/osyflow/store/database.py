@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -12,10 +12,11 @@ from osyflow.store import migration
 from osyflow.store.backend import Backend, Busy, Purpose, Refused, number_placeholders
 from osyflow.store.batches import Batcher
 from osyflow.store.catalog import Catalog
-from osyflow.store.errors import ConnectionLost, OutcomeUnknown, StoreError, StoreUnavailable
+from osyflow.store.errors import ConnectionLost, OutcomeUnknown, StoreError, StoreUnavailable, Superseded
 from osyflow.store.overlays import Overlays, PendingRows, side_table
 from osyflow.store.protocol import Hook, Overlay, Point, Routine, Row, Statement
 from osyflow.store.settling import Settlement
+from osyflow.store.staging import Staging
 from osyflow.store.tables import Kind, Table, Trigger, quote
 from osyflow.store.writes import Member, Verdict
 
@@ -43,13 +44,26 @@ class Database:
         self._tables: dict[str, Table] = {}
         self._routines: set[str] = set()
         self._wary = 0
+        self._version: int | None = None
         self._numbered = functools.lru_cache(4096)(number_placeholders)
 
     def prepare(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
-        catalog, overlays = self._catalog, self._overlays
+        catalog = self._catalog
         if self._persist(catalog.layout) != migration.describe(self.dialect, tables, triggers):
             sides = [side_table(table) for table in tables if table.entity]
             self._persist(self._transaction, "definitions", lambda: catalog.migrate(tables, triggers, sides))
+        self.adopt(tables)
+
+    def is_prepared(self) -> bool:
+        return self._persist(self._catalog.layout) is not None
+
+    def fence(self, number: int) -> None:
+        self._version = number
+
+    def adopt(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
+        catalog, overlays = self._catalog, self._overlays
+        if self._tables:
+            self._backend.forget_definitions()
         self._tables = {table.name: table for table in tables}
         overlays.cover(tables)
         if self.dialect.name == "sqlite":
@@ -72,10 +86,19 @@ class Database:
         return PendingRows(self._overlays)
 
     def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
-        return self._persist(self._read, ((sql, parameters),), overlay)[0]
+        return self.read_many(((sql, parameters),), overlay)[0]
 
     def read_many(self, statements: Sequence[Statement], overlay: Overlay | None = None) -> list[list[Row]]:
-        return self._persist(self._read, statements, overlay)
+        try:
+            return self._persist(self._read, statements, overlay)
+        except StoreError as error:
+            if type(error) is StoreError and self._is_superseded():
+                raise Superseded from None
+            raise
+
+    def _is_superseded(self) -> bool:
+        later = (("SELECT 1 FROM osy_version WHERE number > ?1", (self._version,)),)
+        return self._version is not None and bool(self._persist(self._read, later, None)[0])
 
     def _read(self, statements: Sequence[Statement], overlay: PendingRows | None) -> list[list[Row]]:
         self._pass("read")
@@ -139,6 +162,25 @@ class Database:
 
         return self._persist(self._transaction, "statements", write)
 
+    def stage(self, table: Table) -> Staging:
+        temporary = self._persist(self._backend.make_room)
+        return Staging(self, table, lambda batch: self._persist(self._backend.read, (), (batch,)), temporary=temporary)
+
+    def scan(self, sql: str) -> Generator[list[Row], None, None]:
+        self.read("BEGIN" if self.dialect.name == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        after = -(2**63)
+        try:
+            # Not persisted: a new connection would go on from another snapshot.
+            while page := self._read(((sql, (after,)),), None)[0]:
+                after = page[-1][-1]
+                yield page
+        except Refused as refused:
+            raise _public(refused) from None
+        except (Busy, ConnectionLost) as error:
+            raise StoreUnavailable(f"{self._backend.location} broke off a long read: {error}") from None
+        finally:
+            self._backend.rollback()
+
     def now(self) -> datetime:
         instant: datetime = self.dialect.decode(Kind.INSTANT, self.read(f"SELECT {self.dialect.now}")[0][0])
         return instant
@@ -174,7 +216,7 @@ class Database:
         backend = self._backend
         self._pass("begin")
         try:
-            backend.begin(purpose)
+            backend.begin(purpose, None if purpose == "definitions" else self._version)
             result = work()
             self._pass("before-commit")
             try:

@@ -6,6 +6,13 @@ from osyflow.store.tables import ID, ORDER, Column, Generated, Index, Kind, Tabl
 OWN_WRITE = "osy.own_write"
 """The PostgreSQL setting that is on in the store's own transactions."""
 
+FENCE = (
+    "CREATE FUNCTION osy_fence(expected bigint) RETURNS void LANGUAGE plpgsql AS $$ BEGIN"
+    " LOCK TABLE osy_version IN ROW SHARE MODE;"
+    " IF EXISTS (SELECT FROM osy_version WHERE number > expected) THEN RAISE USING ERRCODE = 'OSY02'; END IF; END $$"
+)
+"""What each commit calls first on PostgreSQL. Its lock conflicts only with a deploy's, and touches no shared memory."""
+
 
 def reference_name(column: str) -> str:
     """The name of a reference's foreign key, within its table."""
@@ -21,7 +28,7 @@ def default_sql(dialect: Dialect, column: Column) -> str | None:
 def create_table(dialect: Dialect, table: Table) -> list[str]:
     """The table alone. Follow it with `add_references`, once the tables referred to exist, and `create_index`."""
     name, key = quote(table.name), quote_all(table.key)
-    columns = ", ".join(_column(dialect, column) for column in table.columns)
+    columns = ", ".join(column_sql(dialect, column) for column in table.columns)
     if dialect.name == "sqlite":
         if table.entity:
             # Unlike a hidden rowid, a declared one is kept by VACUUM and by dumps.
@@ -38,7 +45,7 @@ def create_table(dialect: Dialect, table: Table) -> list[str]:
 
 def recreate_scratch_table(dialect: Dialect, table: Table) -> list[str]:
     """An empty table whose rows need not survive a crash, and whose writes take no lock that a commit needs."""
-    columns = ", ".join(_column(dialect, column) for column in table.columns)
+    columns = ", ".join(column_sql(dialect, column) for column in table.columns)
     kind = "TEMP" if dialect.name == "sqlite" else "UNLOGGED"
     by_key = Index(f"{table.name}_key", table.key[:1], unique=len(table.key) == 1)
     return [
@@ -49,7 +56,7 @@ def recreate_scratch_table(dialect: Dialect, table: Table) -> list[str]:
 
 
 def add_column(dialect: Dialect, table: Table, column: Column) -> str:
-    return f"ALTER TABLE {quote(table.name)} ADD COLUMN {_column(dialect, column)}"
+    return f"ALTER TABLE {quote(table.name)} ADD COLUMN {column_sql(dialect, column)}"
 
 
 def add_references(dialect: Dialect, table: Table, columns: list[Column]) -> list[str]:
@@ -117,7 +124,7 @@ def _is_constraint(dialect: Dialect, table: Table, index: Index) -> bool:
     return dialect.name == "postgresql" and table.entity and index.unique
 
 
-def _column(dialect: Dialect, column: Column) -> str:
+def column_sql(dialect: Dialect, column: Column) -> str:
     parts = [quote(column.name), dialect.types[column.kind]]
     if dialect.name == "postgresql" and column.kind is Kind.TEXT:
         parts.append('COLLATE "C"')

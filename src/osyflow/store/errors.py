@@ -29,3 +29,6 @@ class ConnectionLost(Exception):
 
 class Superseded(StoreError):
     """A newer version has been deployed than the one that the store is fenced to. Nothing was written."""
+
+    def __init__(self, message: str = "a newer version has been deployed") -> None:
+        super().__init__(message)

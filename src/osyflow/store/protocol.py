@@ -6,15 +6,18 @@ parameters), or plain `?` throughout. Parameters and results are database values
 Any call may raise `errors.StoreUnavailable`. Busy locks, deadlocks and dropped connections are retried inside.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from msgspec import Struct
 
 from osyflow.store.dialects import Dialect
 from osyflow.store.tables import Table, Trigger
 from osyflow.store.writes import Member, Verdict
+
+if TYPE_CHECKING:
+    from osyflow.store.staging import Staging
 
 Row = tuple[Any, ...]
 Statement = tuple[str, Sequence[Any]]
@@ -74,6 +77,18 @@ class Store(Protocol):
         changed nothing, if more than adding is needed, and `StoreError` if the database has a newer format.
         """
 
+    def is_prepared(self) -> bool:
+        """Whether Osyflow has made its tables here. Raises `StoreError` if the database has a newer format."""
+
+    def adopt(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
+        """Use these tables, which the database already has, from now on. It changes nothing there."""
+
+    def fence(self, number: int) -> None:
+        """From now on, a write raises `Superseded` unless `number` is still the latest version.
+
+        No deploy can come between that check and the commit. A read raises it too, if it fails after a deploy.
+        """
+
     def define(self, routines: Sequence[Routine]) -> None:
         """Make functions available to later statements. Call it after `prepare`; repeats cost nothing."""
 
@@ -95,6 +110,15 @@ class Store(Protocol):
 
     def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
         """Run write statements in one durable transaction, and give the rows that each returns."""
+
+    def stage(self, table: Table) -> "Staging":
+        """A place to gather any number of rows for an entity table. Use it on a store that serves nothing else."""
+
+    def scan(self, sql: str) -> Generator[list[Row], None, None]:
+        """Pages of a SELECT, all from one snapshot. Until the last, the store can do nothing else.
+
+        Each page's `?1` is the last value of the page before, and at first the lowest integer.
+        """
 
     def now(self) -> datetime:
         """The database's live clock. `Dialect.now` is the same in SQL."""

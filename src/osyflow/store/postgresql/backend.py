@@ -125,13 +125,19 @@ class PostgresqlBackend:
             return None
         return [self._link().rows(result) for result in results[len(writes) : -1]]
 
-    def begin(self, purpose: Purpose) -> None:
+    def begin(self, purpose: Purpose, version: int | None = None) -> None:
         self._purpose = purpose
         self._has_savepoint = False
         self._transactions += 1
         self._queued = [("BEGIN ISOLATION LEVEL READ COMMITTED", ()), self._settings[purpose]]
         if purpose == "definitions":
             self._queued.append((f"SELECT pg_advisory_xact_lock({_DEFINITIONS_LOCK})", ()))
+        if version is not None:
+            self._queued.append((f"SELECT osy_fence({version})", ()))
+
+    def forget_definitions(self) -> None:
+        # A prepared statement fails for good once the type of one of its columns has changed.
+        self.cut()
 
     def _write(self, statements: Sequence[Statement]) -> list[PGresult]:
         """Send statements that may write, and with them the receipt, which is left only if some did."""
@@ -216,6 +222,9 @@ class PostgresqlBackend:
         answer, _ = self._send([(_ASK, (self._receipt,)), ("COMMIT", ())])
         self._has_receipt = True
         return bool(self._link().rows(answer)[0][0] == str(self._transactions))
+
+    def make_room(self) -> bool:
+        return not self._link().pooled
 
     def has_table(self, name: str) -> bool:
         catalog = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1"

@@ -19,7 +19,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.string import TextLoader
 
 from osyflow.store.backend import Busy, Refused
-from osyflow.store.errors import ConnectionLost, StoreError, StoreUnavailable
+from osyflow.store.errors import ConnectionLost, StoreError, StoreUnavailable, Superseded
 from osyflow.store.protocol import Row, Statement
 
 # A host that vanishes is noticed within half a minute. The URL can override each of these.
@@ -216,6 +216,8 @@ class Link:
             return Busy(message)
         if code.startswith(_UNAVAILABLE):
             return StoreUnavailable(f"{self._location} is unavailable: {message}")
+        if code == "OSY02":
+            return Superseded()
         if code == "OSY01":
             return Refused(message, field(pq.DiagnosticField.MESSAGE_HINT))
         cause = _CAUSES.get(code, "")

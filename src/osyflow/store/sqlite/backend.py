@@ -10,6 +10,7 @@ import apsw
 from osyflow.store.backend import Lookup, Purpose, Refused
 from osyflow.store.batches import Batch, Shape
 from osyflow.store.dialects import SQLITE
+from osyflow.store.errors import Superseded
 from osyflow.store.protocol import Routine, Row, Statement
 from osyflow.store.sqlite.connection import connect, sort_error
 from osyflow.store.sqlite.statements import lookup_sql, write_sql
@@ -57,9 +58,15 @@ class SqliteBackend:
         finally:
             self.rollback()
 
-    def begin(self, purpose: Purpose) -> None:
+    def begin(self, purpose: Purpose, version: int | None = None) -> None:
         self._has_savepoint = False
-        self._execute("BEGIN IMMEDIATE")
+        if version is None:
+            self._execute("BEGIN IMMEDIATE")
+        elif self._execute("BEGIN IMMEDIATE; SELECT 1 FROM osy_version WHERE number > ?", (version,)):
+            raise Superseded
+
+    def forget_definitions(self) -> None:
+        """SQLite compiles its statements again by itself."""
 
     def run(self, statements: Sequence[Statement]) -> list[list[Row]]:
         return [self._execute(sql, parameters) for sql, parameters in statements]
@@ -146,6 +153,10 @@ class SqliteBackend:
 
     def landed(self) -> bool:
         """No reply is lost within one process: only a hook can say so, and it is called once COMMIT has succeeded."""
+        return True
+
+    def make_room(self) -> bool:
+        self._execute("PRAGMA temp_store = FILE; PRAGMA cache_size = -65536")
         return True
 
     def has_table(self, name: str) -> bool:

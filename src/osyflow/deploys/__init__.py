@@ -1,0 +1,5 @@
+"""Deploys: making a program the database's current version."""
+
+from osyflow.deploys.applying import ensure
+
+__all__ = ["ensure"]
