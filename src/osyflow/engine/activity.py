@@ -13,6 +13,7 @@ from osyflow import data
 from osyflow.engine import inspection
 from osyflow.engine.changes import JobChange
 from osyflow.engine.codec import Heap
+from osyflow.engine.hot_rows import Unit
 from osyflow.engine.records import NO_DETAILS, NO_WORKFLOW, Details, Job, JobKey, JobKind, Run, RunKey, to_json
 from osyflow.engine.signals import Shutdown
 from osyflow.engine.world import to_datetime
@@ -25,6 +26,7 @@ from osyflow.library.errors import (
     ValidationException,
 )
 from osyflow.model.program import Workflow
+from osyflow.store.writes import Guard
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -51,6 +53,8 @@ class Activity:
     key: RunKey | None = None
     request: Any = None
     """The HTTP request that it serves, if any."""
+    repeatable = True
+    """After a lost race it can simply be run again."""
     depth = 0
     computed = 0.0
     """Seconds of CPU since the last checkpoint, counted in whole turns."""
@@ -61,10 +65,10 @@ class Activity:
         self.version = version = version or self.current
         """Whose code it runs: the current one, unless it is a step of a run that has stayed behind."""
         self.program = version.program
-        self.store = engine.database
+        self.store = engine.unit_store
         self.catalog = version.catalog
         self.new_id = engine.world.new_id
-        self.unit = data.UnitOfWork(self.program.schema, self, caller)  # type: ignore[arg-type]
+        self.unit: data.UnitOfWork = Unit(self.program.schema, self, caller)  # type: ignore[arg-type]
         self.jobs: dict[JobKey, JobChange] = {}
         """What the next checkpoint does to jobs."""
 
@@ -79,6 +83,9 @@ class Activity:
 
     def before_read(self, tables: frozenset[str]) -> None:
         """Only a step can have anything queued."""
+
+    def rely_on(self, guard: Guard) -> None:
+        """It has read values that are not yet durable. Nothing may come of it until the guard has held."""
 
     def before_call(self) -> None:
         """An outside call is about to be made."""
@@ -162,8 +169,9 @@ class Activity:
         return job
 
     def new_job(self, kind: JobKind, run: RunKey, details: Details = NO_DETAILS, due_at: int | None = None) -> Job:
+        world = self.engine.world
         return Job(
-            *run, kind, self.new_id(), self.engine.world.now() if due_at is None else due_at, 0, 0, None, details
+            run[0], run[1], kind, world.new_token(), world.now() if due_at is None else due_at, 0, 0, None, details
         )
 
     def pack(self, values: Sequence[Any]) -> Any:

@@ -17,7 +17,7 @@ from osyflow.engine.records import Details, Job, RunKey
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.library.context import current
 from osyflow.library.errors import ConflictException, NotAuthorized, translate
-from osyflow.store.writes import Conflict, Write
+from osyflow.store.writes import Conflict, Guard, Write
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -30,7 +30,7 @@ class Caller(Activity):
     """Its commits are durable when they return, and run the steps that they set off."""
 
     repeatable = False
-    """It has neither committed nor called out, so after a lost race it can simply be run again."""
+    """A function called from outside is, until it commits or calls out."""
     contested: Conflict | None = None
     starts_at_once = True
     """False for a write that is not Osy#'s own, such as an import: the dispatcher starts its rows' runs."""
@@ -50,7 +50,18 @@ class Caller(Activity):
     def recent(self, table: str, id: str) -> Sequence[Any] | None:
         return self._recent.get((table, id))
 
+    def rely_on(self, guard: Guard) -> None:
+        self.writes.append(guard)
+
+    def confirm_reads(self) -> None:
+        """Before a throw or an outside call, which no commit of its own precedes."""
+        if guards := [write for write in self.writes if isinstance(write, Guard)]:
+            self.writes = [write for write in self.writes if not isinstance(write, Guard)]
+            if failure := self.engine.database.commit(guards):
+                raise Rerun(failure)
+
     def before_call(self) -> None:
+        self.confirm_reads()
         self.repeatable = False
         self.leave_contest()
         self._recent = {}
@@ -85,6 +96,7 @@ class Caller(Activity):
             raise Rerun(None)
         change = self._stage(flight)
         if direct is not None:
+            self._lend_row(flight, direct.job)
             direct.follows = change
             flight.todo.append(direct)
         try:
@@ -104,6 +116,19 @@ class Caller(Activity):
         self.jobs, self.writes, self.repeatable, self.computed = {}, [], False, 0.0
         self.unit.expire()
         self._recent = {} if self.is_superseded else flight.landed_rows
+
+    def _lend_row(self, flight: Flight, job: Job) -> None:
+        """Spare the step from reading a row that this call has only just read."""
+        workflow = self.program.workflows[job.workflow]
+        row = self.unit.rows.get(key := (workflow.entity.table, job.row_id))
+        if (
+            self.repeatable
+            and row is not None
+            and row.stored
+            and row.epoch == self.unit.epoch
+            and not self.is_superseded
+        ):
+            flight.draft.rows.setdefault(key, row.stored)
 
     def _stage(self, flight: Flight) -> Change | None:
         if not self.has_changes:
@@ -194,10 +219,7 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
         context.repeatable, context.contested = True, contested
         current.set(cast("Any", context))
         try:
-            result = work(context)
-            if context.has_changes:
-                context.commit()
-            return finish(result)
+            return finish(_committed(context, work))
         except Rerun as lost:
             [contested] = lost.args
         except Outage:
@@ -214,3 +236,14 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
             raise ConflictException("A new version was deployed during the call. Its earlier commits stand.")
         if contested is not None:
             engine.contests.take(contested)
+
+
+def _committed(context: Caller, work: Callable[[Caller], Any]) -> Any:
+    try:
+        result = work(context)
+        if context.has_changes:
+            context.commit()
+    except Exception:
+        context.confirm_reads()
+        raise
+    return result

@@ -74,13 +74,14 @@ def writes_of(changes: Sequence[Change], now: int) -> list[Write]:
     """The net effect of the changes. A job that one sends and a later one consumes is never written."""
     runs: dict[RunKey, list[Change]] = {}
     jobs: dict[JobKey, JobChange] = {}
+    writes: list[Write] = []
     for change in changes:
+        writes += change.writes
         if change.key is not None:
             runs.setdefault(change.key, []).append(change)
         for key, states in change.jobs.items():
             jobs[key] = (jobs[key][0], states[1]) if key in jobs else states
-    writes = data.coalesce([change.rows for change in changes if change.rows is not None])
-    writes += changes[0].writes  # only a caller has any, and its change comes first
+    writes += data.coalesce([change.rows for change in changes if change.rows is not None])
     for run_key, series in runs.items():
         _write_run(writes, run_key, series, now)
     for key, (before, after) in jobs.items():

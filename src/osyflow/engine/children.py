@@ -37,7 +37,7 @@ def await_run(step: Step, strand: Strand, signal: AwaitRun) -> OsyException | No
     step.note("Awaiting", slot=signal.label, message=f"{signal.workflow} on {key[0]}")
     if child is not None and child.status in ENDED:
         return _resume(step, signal.label, sagas.step_of(signal), child.status, child.message)
-    wait = step.new_id()
+    wait = step.engine.world.new_token()
     strand.child, strand.value = ChildWait(key, wait, signal.label, signal.undo is not None), sagas.step_of(signal)
     step.send("await", key, Details(waiter=Waiter(step.key, strand.number, wait)))
     return None

@@ -1,13 +1,19 @@
-"""The engine's way to the store: reads at once, and commits in batches."""
+"""The engine's way to the store: the reads and the commits of many fibers go in batches."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
+from osyflow.engine.hot_rows import HotRows
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
+from osyflow.library.errors import OsyException
 from osyflow.store.errors import StoreError, Superseded
 from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
 from osyflow.store.writes import Conflict, Member, Verdict
+
+MAX_READ_BATCHES = 8
+"""In one round. Code that reads in a loop must not keep the round's commit waiting."""
 
 SUPERSEDED = Conflict("osy_version", ())
 """The verdict on writes that were made by a version which is no longer the current one."""
@@ -25,6 +31,15 @@ class _Batch(Latch):
         self.noticed = False
 
 
+class _Reads(Latch):
+    __slots__ = ("results", "statements")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.statements: list[Statement] = []
+        self.results: list[list[Row]] | None = None
+
+
 class Database:
     """A store whose failures arrive as `Outage`, which Osy# code cannot catch."""
 
@@ -34,6 +49,9 @@ class Database:
         self.overlay = store.overlay
         self._scheduler = scheduler
         self._batch = _Batch()
+        self._reads: _Reads | None = None
+        self._read_batches = 0
+        self.hot_rows = HotRows(scheduler.monotonic)
         self.on_superseded: Callable[[], None] = lambda: None
 
     def read(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
@@ -41,6 +59,30 @@ class Database:
             return self.store.read(sql, parameters, overlay)
         except StoreError as error:
             raise Outage(error) from error
+
+    def read_in_turn(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
+        """As `read`, but the fibers that are ready go first, so that all their reads share one round trip."""
+        scheduler, reads = self._scheduler, self._reads
+        if overlay is not None or (
+            reads is None and (self._read_batches >= MAX_READ_BATCHES or not scheduler.has_queue)
+        ):
+            return self.read(sql, parameters, overlay)
+        if reads is None:
+            reads = self._reads = _Reads()
+            self._read_batches += 1
+            scheduler.spawn(self._read_batch)
+        place = len(reads.statements)
+        reads.statements.append((sql, parameters))
+        scheduler.wait(reads)
+        return self.read(sql, parameters) if reads.results is None else reads.results[place]
+
+    def _read_batch(self) -> None:
+        reads, self._reads = self._reads, None
+        assert reads is not None
+        self._scheduler.open(reads)
+        if len(reads.statements) > 1:
+            with suppress(OsyException, StoreError):  # then each reads alone, and learns whether the error is its own
+                reads.results = self.store.read_many(reads.statements)
 
     def define(self, routines: Sequence[Routine]) -> None:
         try:
@@ -90,15 +132,17 @@ class Database:
     def refuse_batch(self) -> None:
         """What is waiting was made by the version before the one that has just been loaded."""
         batch, self._batch = self._batch, _Batch()
+        self.hot_rows.end_batch()
         batch.error, batch.noticed = Superseded("a newer version has been deployed"), True
         self._scheduler.open(batch)
 
     def commit_batch(self) -> None:
         """Commit all that is waiting in one transaction. It never waits for more."""
-        batch = self._batch
+        batch, self._read_batches = self._batch, 0
         if not batch.waiters:
             return
         self._batch = _Batch()
+        self.hot_rows.end_batch()
         try:
             verdicts = self.store.commit(batch.urgent + batch.members)
             urgent = len(batch.urgent)
@@ -106,3 +150,14 @@ class Database:
         except Exception as error:
             batch.error = error
         self._scheduler.open(batch)
+
+
+class UnitStore:
+    """What a unit of work sees of the database."""
+
+    def __init__(self, database: Database) -> None:
+        self.dialect = database.dialect
+        self.overlay = database.overlay
+        self.define = database.define
+        self.read = database.read_in_turn
+        self.hot_rows = database.hot_rows

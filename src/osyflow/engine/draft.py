@@ -10,6 +10,7 @@ from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.inspection import decode_run
 from osyflow.engine.records import TIMED, Job, JobKey, Run, RunKey, job_from_row
 from osyflow.store import engine_tables as tables
+from osyflow.store.writes import Conflict
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -95,7 +96,7 @@ class Draft:
     def _read_run(self, key: RunKey) -> tuple[Run | None, bool]:
         if key[0] in self._created:
             return None, False
-        [row] = self._engine.database.read(tables.RUN_GET_WITH_MAIL, key)
+        [row] = self._engine.database.read_in_turn(tables.RUN_GET_WITH_MAIL, key)
         return None if row[1] is None else decode_run(self._engine, key, row[1:]), bool(row[0])
 
     def mail(self, key: RunKey) -> dict[JobKey, Job]:
@@ -112,13 +113,13 @@ class Draft:
         """The job as it stands. `believed` saves reading it."""
         if key in self._jobs or believed is not None:
             return self._jobs.get(key, believed)
-        return next(map(job_from_row, self._engine.database.read(tables.JOB_GET, key)), None)
+        return next(map(job_from_row, self._engine.database.read_in_turn(tables.JOB_GET, key)), None)
 
     def part(self, key: RunKey, number: int) -> str | None:
         queued = self._parts.get(key, {})
         if number in queued or key in self._unstored:
             return queued.get(number)
-        return next((row[0] for row in self._engine.database.read(tables.PART_GET, (*key, number))), None)
+        return next((row[0] for row in self._engine.database.read_in_turn(tables.PART_GET, (*key, number))), None)
 
     def parts(self, key: RunKey) -> dict[int, str]:
         stored = [] if key in self._unstored else self._engine.database.read(tables.PART_LIST, key)
@@ -139,12 +140,18 @@ class Draft:
             changes[0].failure = SUPERSEDED
             return False
         writes = writes_of(changes, engine.world.now())
+        hot_rows = engine.database.hot_rows
+        if hot_rows.warm_until:
+            hot_rows.note_queued(changes)
+            urgent = urgent and not any(change.writes for change in changes)  # it relies on those ahead of it
         failure = engine.database.commit(writes, urgent=urgent) if writes else None
         if failure is None:
             engine.announce(changes, writes)
             return True
         if len(changes) == 1:
             changes[0].failure = failure
+            if isinstance(failure, Conflict):
+                hot_rows.note_conflict(failure)
             return False
         half = len(changes) // 2
         return self._land(changes[:half], urgent) and self._land(changes[half:], urgent)

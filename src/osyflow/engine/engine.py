@@ -11,7 +11,7 @@ from typing import Any
 
 from osyflow.engine import background, moving, stepping
 from osyflow.engine.changes import Change
-from osyflow.engine.database import Database
+from osyflow.engine.database import Database, UnitStore
 from osyflow.engine.dispatcher import Dispatcher
 from osyflow.engine.endings import Endings
 from osyflow.engine.leases import Leases
@@ -66,6 +66,7 @@ class Engine:
         self.link_secret = link_secret
         self.scheduler = Scheduler(world.monotonic)
         self.database = Database(store, self.scheduler)
+        self.unit_store = UnitStore(self.database)
         self.versions = Versions(self, version, compiler)
         self.database.on_superseded = self.versions.refresh
         self.secrets = Secrets(version.program.secrets, world.secret)

@@ -82,6 +82,7 @@ class Flight:
 
     def drain(self, rested: Latch | None = None) -> None:
         """Do all that there is to do, and return when it is durable. Errands may still be out."""
+        began = self.engine.scheduler.turn_began
         try:
             while True:
                 while self.todo or self.redo:
@@ -90,6 +91,7 @@ class Flight:
                     self.perform(self.todo.popleft())
                     if len(self.draft.queue) >= MAX_QUEUED:
                         self.flush()
+                        self._stop_if_late(began)
                 self.flush()
                 if not self.redo:
                     self._release()
@@ -102,6 +104,12 @@ class Flight:
             raise
         finally:
             self._release()
+
+    def _stop_if_late(self, began: float) -> None:
+        """What the caller will wait for no longer is left to the dispatcher."""
+        deadline = self.engine.deadline(began, self.patience)
+        if deadline is not None and self.engine.scheduler.monotonic() > deadline:
+            self.todo = deque(trigger for trigger in self.todo if trigger.direct or trigger.claimed)
 
     def perform(self, trigger: Trigger) -> None:
         """Run one step, unless its job is gone, its run is busy, or older mail has to go first."""

@@ -95,6 +95,11 @@ class Scheduler:
         self._hub.switch()
 
     @property
+    def has_queue(self) -> bool:
+        """Whether anything else will run in this round."""
+        return bool(self._ready)
+
+    @property
     def has_ready(self) -> bool:
         return bool(self._ready or self._yielded) or not self._posted.empty()
 

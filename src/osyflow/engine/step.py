@@ -23,7 +23,7 @@ from osyflow.engine.signals import Rerun
 from osyflow.engine.strands import BODIES, Pending, Strand, Strands
 from osyflow.engine.world import to_datetime
 from osyflow.library.errors import OsyException
-from osyflow.store.writes import Conflict
+from osyflow.store.writes import Conflict, Guard
 
 if TYPE_CHECKING:
     from osyflow.model.program import Body, State
@@ -254,6 +254,9 @@ class Step(Activity):
         if not tables.isdisjoint(self.flight.draft.tables):
             self.land()
 
+    def rely_on(self, guard: Guard) -> None:
+        self.draft.stage(Change(None, None, {}, writes=[guard]))
+
     def peek_run(self, key: RunKey) -> Run | None:
         return self.draft.peek_run(key)
 
@@ -265,7 +268,7 @@ class Step(Activity):
         if base is None or base.holder != worker:
             leased = replace(base or self._new_run(), holder=worker, version=base.version + 1 if base else 1)
             held = {} if self.trigger.direct else {job.key: (job, replace(job, holder=worker))}
-            self.draft.stage(Change(None, None, held, self.key, base, leased))  # type: ignore[arg-type]
+            self.draft.stage(Change(None, None, held, self.key, base, leased, self.former, self.former))  # type: ignore[arg-type]
         self.land()
         self.base = leased
         if self.errand is None:

@@ -37,6 +37,8 @@ class World:
         self._millisecond = 0
         self._counter = 0
         self._prefix = ""
+        self._tokens = 0
+        self._token_prefix = ""
         self._tails: list[str] = []
 
     def now(self) -> int:
@@ -69,6 +71,12 @@ class World:
             noise = self.random.randbytes(512).hex()
             self._tails = [f"-8{noise[at : at + 3]}-{noise[at + 3 : at + 15]}" for at in range(0, 1024, 16)]
         return f"{self._prefix}{self._counter:03x}{self._tails.pop()}"
+
+    def new_token(self) -> str:
+        """A unique text, greater than the last. Cheaper than an id, and easy to guess."""
+        self._tokens += 1
+        self._token_prefix = self._token_prefix or self.new_id().replace("-", "")[:28]
+        return f"{self._token_prefix}{self._tokens:010x}"
 
     def start_call(self, call: Callable[[], None]) -> None:
         """Run `call`, which does not throw, on another thread.
