@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any, Self
 from uuid import UUID
 
-from osyflow import data
+from osyflow import data, store
 from osyflow.app import arguments, requests, runs
 from osyflow.app.externs import Externs
 from osyflow.app.runs import Run
@@ -23,6 +23,7 @@ from osyflow.library.errors import ValidationException
 from osyflow.library.values import Type
 from osyflow.model.program import Program
 from osyflow.store.errors import StoreUnavailable
+from osyflow.store.protocol import Store
 
 RowArgument = Snapshot | UUID | str
 User = Snapshot | UUID | str | None
@@ -42,7 +43,8 @@ class App:
     A method that changes anything returns once that is durable. Osy# exceptions are raised under their own names.
     """
 
-    def __init__(self, engine: Engine, externs: Externs) -> None:
+    def __init__(self, engine: Engine, externs: Externs, url: str) -> None:
+        self._url = url
         self._engine = engine
         self._externs = externs
         self._worker = Worker(engine)
@@ -195,6 +197,19 @@ class App:
         """After a deploy, return once every live run has moved to the new version or has been found not to fit."""
         self._worker.call(partial(moving.finish, self._engine))
 
+    @property
+    def engine(self) -> Engine:
+        """For tools. Anything that it does must happen on its own thread: see `submit_work`."""
+        return self._engine
+
+    def submit_work(self, work: Callable[[Caller], Any]) -> Future[Any]:
+        """Run `work` on the engine's thread as the system, and commit. Its result is passed on as it is."""
+        return self._worker.submit(self._request(None, work, lambda result: result))
+
+    def connect(self) -> Store:
+        """A further connection to the database, for long work that must not hold up the engine. Close it."""
+        return store.open(self._url)
+
     def doctor(self) -> list[str]:
         """A sentence for each breach of the engine's invariants in the database."""
         return self._worker.call(partial(doctor.examine, self._engine))
@@ -203,7 +218,6 @@ class App:
         """Wait for the steps in flight, for at most `timeout` seconds. Those that are left go to the next worker."""
         self._worker.close(timeout)
         self._externs.close()
-        self._engine.database.store.close()
 
     def __enter__(self) -> Self:
         return self

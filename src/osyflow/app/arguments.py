@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from difflib import get_close_matches
 from types import SimpleNamespace
 from typing import Any
@@ -20,6 +20,7 @@ from osyflow.model.program import Parameter
 from osyflow.model.schema import Entity, Field, Schema
 
 _GUID = Type("Guid")
+_LONGEST_SPAN = timedelta(microseconds=(2**63 - 1) // 10)
 _INT_RANGE = range(-(2**31), 2**31)
 
 
@@ -44,6 +45,8 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return "".join(str(value))
     if isinstance(value, datetime) and value.tzinfo is None:
         raise JsonException(f"The datetime {value} has no time zone. Give it one, such as tzinfo=UTC.")
+    if isinstance(value, timedelta) and abs(value) > _LONGEST_SPAN:
+        raise JsonException(f"A TimeSpan is at most {_LONGEST_SPAN.days:,} days long.")
     if isinstance(value, SimpleNamespace):
         value = vars(value)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -95,6 +98,8 @@ def mismatch(parameters: Sequence[Parameter], positional: Sequence[Any], named: 
     rest = parameters[len(positional) :]
     names = [parameter.name for parameter in rest]
     for name in named:
+        if any(parameter.name == name for parameter in parameters[: len(positional)]):
+            return f"'{name}' is given twice."
         if name not in names:
             return unknown("parameter", name, names)
     missing = [each.name for each in rest if each.name not in named and each.default is None]

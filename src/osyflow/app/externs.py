@@ -50,14 +50,20 @@ class Externs:
     def _wait_for(self, awaitable: Awaitable[Any]) -> Any:
         import asyncio
 
-        async def outcome() -> Any:
-            return await awaitable
+        async def outcome() -> tuple[Any, BaseException | None]:
+            try:
+                return await awaitable, None
+            except BaseException as error:  # a SystemExit that left the task would stop the loop
+                return None, error
 
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 Thread(target=self._serve, args=(self._loop,), name="osyflow-externs", daemon=True).start()
-        return asyncio.run_coroutine_threadsafe(outcome(), self._loop).result()
+        result, error = asyncio.run_coroutine_threadsafe(outcome(), self._loop).result()
+        if error is not None:
+            raise error
+        return result
 
     @staticmethod
     def _serve(loop: AbstractEventLoop) -> None:

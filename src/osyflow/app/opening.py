@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import msgspec
 from osyflow import deploys, project, store
 from osyflow.app.application import App
 from osyflow.app.externs import Externs
-from osyflow.engine.engine import Engine
+from osyflow.engine.engine import Engine, StepListener
 from osyflow.engine.settings import load_settings
 from osyflow.engine.versions import Version
 from osyflow.engine.world import World
@@ -41,6 +41,7 @@ def open(
     dispatcher: bool = True,
     deploy: bool = False,
     stored: bool = False,
+    step_listeners: Sequence[StepListener] = (),
     **settings: Any,
 ) -> App:
     """Compile a project's folder or one file, and run it on a database.
@@ -49,6 +50,7 @@ def open(
     `externs` gives a function, `def` or `async def`, for each of the program's externs. Without a `dispatcher`, clocks,
     retries and children are left to other workers. `deploy` lets this source replace the database's version, and
     `stored` runs that version without looking at the source. `settings` are those of `engine.settings.Settings`.
+    `step_listeners` are told of every step, on the engine's thread.
     """
     try:
         limits = load_settings(**settings)
@@ -76,9 +78,10 @@ def open(
     except BaseException:
         opened.close()
         raise
+    engine.step_listeners += step_listeners
     if dispatcher:
         engine.start_dispatcher()
-    return App(engine, functions)
+    return App(engine, functions, url)
 
 
 def _folder(path: str | os.PathLike[str] | project.Compiled) -> Path:

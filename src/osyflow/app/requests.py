@@ -44,10 +44,16 @@ def check_caller(context: Caller) -> None:
         raise NotAuthorized(f"The user is not known: {missing}.")
 
 
+def _identify(context: Caller, row: Snapshot) -> tuple[Entity, str]:
+    """By name, since the snapshot may come from another app, or from before a deploy."""
+    entity, row_id = identify(row)
+    return entity_named(context.program, context.engine.versions.renames.entities.get(entity.name, entity.name)), row_id
+
+
 def find_row(context: Caller, row: Any) -> Any:
     """The row of a snapshot, or of an id."""
     if isinstance(row, Snapshot):
-        return arguments.find(context.unit, *identify(row))
+        return arguments.find(context.unit, *_identify(context, row))
     row_id = arguments.row_id(row)
     roots = (entity for entity in context.unit.schema.entities.values() if entity.base is None)
     found = next(filter(None, (context.unit.find(entity, row_id) for entity in roots)), None)
@@ -75,11 +81,11 @@ def workflow_of(context: Caller, entity: Entity, name: str | None, event: str | 
 def run_key(context: Caller, row: Any, workflow: str | None) -> tuple[str, str]:
     """A snapshot is enough even if its row has been deleted, since the run's record outlives the row."""
     if isinstance(row, Snapshot):
-        entity, row_id = identify(row)
+        entity, row_id = _identify(context, row)
     else:
         found = find_row(context, row)
         entity, row_id = found.entity, found.id
-    return row_id, workflow_of(context, entity_named(context.program, entity.name), workflow).name
+    return row_id, workflow_of(context, entity, workflow).name
 
 
 def create(context: Caller, name: str, fields: Mapping[str, Any]) -> Any:
@@ -102,6 +108,9 @@ def search(context: Caller, name: str, equal: Mapping[str, Any], skip: int, take
     entity = entity_named(context.program, name)
     values = arguments.field_values(context.unit, entity, equal)
     filters = [(field, "==", value.id if isinstance(value, Row) else value) for field, value in values.items()]
+    for option, count in (("skip", skip), ("take", take or 0)):
+        if type(count) is not int or count < 0:
+            raise ValidationException(f"'{option}' must be a whole number that is not negative, and is {count!r}.")
     return query.search(entity, filters=filters, skip=skip, take=take).to_list(context.unit)
 
 
@@ -110,8 +119,11 @@ def raise_event(context: Caller, row: Any, name: str, positional: Sequence[Any],
     qualifier, _, name = name.rpartition(".")
     workflow = workflow_of(context, found.entity, qualifier or None, name)
     parameters, given, key = workflow.events[name].parameters, dict(named), None
-    if all(parameter.name != "key" for parameter in parameters[len(positional) :]) and given.get("key") is not None:
-        key = str(given.pop("key"))
+    if (
+        all(parameter.name != "key" for parameter in parameters[len(positional) :])
+        and (named_key := given.pop("key", None)) is not None
+    ):
+        key = str(named_key)
     context.raise_event(
         workflow.name, found, name, arguments.bind(context.unit, name, parameters, positional, given), key
     )

@@ -48,7 +48,7 @@ class Snapshot:
         value = self._values[field.position]
         if value is not None and field.kind in ("Guid", "row"):
             return UUID(value) if field.kind == "Guid" else Reference(value)
-        return value
+        return bytes(value) if isinstance(value, bytearray) else value
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a snapshot is read-only. Change '{name}' with app.update, a function or an event")

@@ -112,6 +112,7 @@ class Worker:
                 self._accepting = False
             watchdog.close()
             engine.close()
+            engine.database.store.close()
             self._send_replies()
 
     def _send_replies(self) -> None:
@@ -121,10 +122,10 @@ class Worker:
                 loop.call_soon_threadsafe(_settle_all, replies)
 
     def close(self, timeout: float) -> None:
-        """Let what is in flight finish, for at most `timeout` seconds, and hand back the rest."""
+        """Let what is in flight finish, for at most `timeout` seconds, hand back the rest, and close the store."""
         self.engine.scheduler.post(partial(self.engine.scheduler.spawn, partial(self._wind_down, timeout)))
         if get_ident() != self._thread.ident:
-            self._thread.join()
+            self._thread.join(timeout + COMPUTING_GRACE_SECONDS)
 
     def _wind_down(self, timeout: float) -> None:
         engine, scheduler = self.engine, self.engine.scheduler

@@ -83,6 +83,10 @@ def _start(module: Module, routine: Routine, *, resumable: bool = False) -> tupl
 
 
 def _lower_body(lowering: Lowering) -> None:
+    code = lowering.routine.code
+    is_static_member = code is not None and code.is_static and code.kind in ("function", "accessor")
+    if code and is_static_member and isinstance(code.owner, symbols.Class) and code.owner.static_constructor:
+        lowering.discard(places.statics(code.owner))
     for local in counting.never_negative(lowering.routine.body, lowering.module):
         lowering.bounds[local] = 0, operators.LIMITS[local.type][1]
     Statements(lowering).block(lowering.routine.body)
@@ -110,10 +114,13 @@ def _define_plain(module: Module, routine: Routine) -> None:
     checks = [*_authorize(module, routine, arguments), *_stub(module, routine, arguments)]
     defaults = []
     if lowering.depth_argument is not None:
-        body = [*_limit_depth(module, routine), *body]
-        arguments, defaults = [*arguments, _DEPTH], [py.constant(0)]
+        so_far = py.assign(_DEPTH, py.attribute(runtime.context(module.imports), "depth"))
+        body = [py.when(py.is_null(py.load(_DEPTH)), so_far), *_limit_depth(module, routine), *body]
+        arguments, defaults = [*arguments, _DEPTH], [py.null()]
     elif recurses:
         body = _count_depth(module, routine, body)
+    elif routine.closure is not None:  # the library's loops call it, and they never look at the alarm themselves
+        checks.append(runtime.heed_alarm(module.imports, routine.span.line))
     module.define(py.define(routine.name, arguments, checks + body, defaults), routine.span)
 
 
@@ -175,23 +182,16 @@ def _may_recurse(routine: Routine) -> bool:
 
 
 def _recurses_directly(routine: Routine) -> bool:
-    """Whether it can come back to itself only by calling itself, or through other code that counts in the context.
+    """Whether the only recursion that it can reach is its calling itself.
 
     It can then count in an extra argument, which costs next to nothing.
     """
-    function = routine.function
-    if function is None or function.is_virtual or function.is_constructor:
+    function, code = routine.function, routine.code
+    if function is None or code is None or function.is_virtual or function.is_constructor:
         return False
-    for node in routine.nodes():
-        if isinstance(node, typed.Lambda | typed.Invoke | typed.LocalCall):
-            return False
-        if isinstance(node, typed.Call) and node.function is not function:
-            code = node.function.code
-            if node.function.is_virtual or (code is not None and Effect.RECURSIVE in code.effects):
-                return False
-    return True
-
-
+    return Effect.CALLS_RECURSIVE not in code.effects and not any(
+        isinstance(node, typed.Lambda | typed.Invoke | typed.LocalCall) for node in routine.nodes()
+    )
 def _limit_depth(module: Module, routine: Routine) -> list[ast.stmt]:
     span = routine.span
     where = py.constant(routine.name), py.constant(f"{span.source.path}:{span.line}")

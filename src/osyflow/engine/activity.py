@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import sys
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -140,7 +142,15 @@ class Activity:
         spent = engine.scheduler.monotonic() - engine.scheduler.turn_began
         limit = engine.settings.cpu_seconds
         if self.computed + spent > limit:  # the alarm stays on, so that no loop can catch this and go on
-            raise TimeoutException(f"The code computed for more than {limit:g} seconds (the setting cpu_seconds).")
+            frames = (
+                frame
+                for frame, _ in traceback.walk_stack(sys._getframe())
+                if frame.f_code.co_filename.lower().endswith(".osy")
+            )
+            place = next((f" at {frame.f_code.co_filename}:{frame.f_lineno}" for frame in frames), "")
+            raise TimeoutException(
+                f"The code{place} computed for more than {limit:g} seconds (the setting cpu_seconds)."
+            )
         self.program.namespace["alarm"] = False
         if spent > TURN_SECONDS:
             self.computed += spent

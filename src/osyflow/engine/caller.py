@@ -16,7 +16,7 @@ from osyflow.engine.reactions import jobs_with_reactions
 from osyflow.engine.records import Details, Job, RunKey
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.library.context import current
-from osyflow.library.errors import ConflictException, NotAuthorized, translate
+from osyflow.library.errors import ConflictException, InvalidOperationException, NotAuthorized, translate
 from osyflow.store.writes import Conflict, Guard, Write
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Caller(Activity):
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.unit.pending or self.jobs or self.writes)
+        return bool(self.unit.has_changes or self.jobs or self.writes)
 
     def recent(self, table: str, id: str) -> Sequence[Any] | None:
         return self._recent.get((table, id))
@@ -228,7 +228,11 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
                 raise
             contested = None
         except Exception as error:
-            raise translate(error) from error.__cause__
+            if context.repeatable and isinstance(error, InvalidOperationException):
+                engine.versions.refresh()  # a row may hold what only a newer version can read
+            if not (context.repeatable and context.is_superseded):
+                raise translate(error) from error.__cause__
+            contested = None
         finally:
             context.leave_contest()
             context.close()

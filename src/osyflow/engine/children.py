@@ -32,7 +32,7 @@ def await_run(step: Step, strand: Strand, signal: AwaitRun) -> OsyException | No
     """Park the strand on the child, unless that has already ended."""
     if signal.row is None:
         return NullReferenceException(f"The row to await at '{signal.label}' is null.")
-    key = (signal.row.id, signal.workflow)
+    key = renaming.run_key(step.engine.versions.renames, (signal.row.id, signal.workflow))
     child = None if signal.row.stored is None else step.draft.peek_run(key)
     step.note("Awaiting", slot=signal.label, message=f"{signal.workflow} on {key[0]}")
     if child is not None and child.status in ENDED:

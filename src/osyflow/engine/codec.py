@@ -6,6 +6,7 @@ and referred to by number, so what was shared stays shared, and cycles are no tr
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
 from types import FunctionType, MethodType
@@ -15,10 +16,10 @@ import msgspec
 
 from osyflow.data import Row
 from osyflow.engine import scalars
+from osyflow.engine.pages import LONG, PAGE, GrowingList, Pages
 from osyflow.library import declare
 from osyflow.library.errors import InvalidOperationException, OsyException, keep_trace, name_of
-from osyflow.library.values import Cell, Enum, HashSet, Object, Type
-from osyflow.model.renames import NO_RENAMES
+from osyflow.library.values import Alias, Cell, Enum, HashSet, Object, Type
 from osyflow.model.resumable import Saga, Task
 from osyflow.model.schema import Entity
 from osyflow.query import Query
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from osyflow.engine.activity import Activity
     from osyflow.engine.step import Step
 
-_OURS: dict[str, type] = {"<cell>": Cell, "<query>": Query, "<type>": Type}
+_OURS: dict[str, type] = {"<alias>": Alias, "<cell>": Cell, "<query>": Query, "<type>": Type}
 _OUR_NAMES = {cls: name for name, cls in _OURS.items()}
 _SHELLS: dict[str, Any] = {
     "list": list,
@@ -64,6 +65,9 @@ class Heap:
         self._shared_numbers: dict[int, int] = {}
         self._saved: dict[int, str | None] = {}
         self._newly_shared: list[int] = []
+        self._pages: dict[int, str] = {}
+        self._long_lists: dict[int, GrowingList] = {}
+        self._references = 0
         self._unfilled: list[tuple[Any, list[Any], list[Any]]] = []
 
     def task(self, number: int) -> Task:
@@ -82,9 +86,26 @@ class Heap:
         while self._newly_shared:
             self._record(self._shared[self._newly_shared.pop()], None)
 
+    def paginate(self, elements: tuple[Any, ...]) -> Pages:
+        """Call this before `changed_parts`: the elements' objects become shared."""
+        step = cast("Step", self._activity)
+        starts = range(0, len(elements), PAGE)
+        first = self._new_numbers(len(starts))
+        numbers = range(first, first - len(starts), -1)
+        for number, start in zip(numbers, starts, strict=True):
+            self._pages[number] = step.strands.fit(["list", self._values(elements[start : start + PAGE], None)])
+        return Pages(numbers, len(elements), lambda number: elements[(start := starts[first - number]) : start + PAGE])
+
+    def _new_numbers(self, count: int) -> int:
+        """The first of `count` falling numbers for shared parts."""
+        run = cast("Step", self._activity).run
+        run.last_part += count
+        run.litter = True
+        return count - 1 - run.last_part
+
     def changed_parts(self) -> dict[int, str | None]:
         """Call this before encoding any strand: it may find more objects that have become shared."""
-        parts: dict[int, str | None] = {}
+        parts: dict[int, str | None] = {**self._pages}
         self._newly_shared = list(self._shared)
         while self._newly_shared:
             number = self._newly_shared.pop()
@@ -94,7 +115,8 @@ class Heap:
         return parts
 
     def mark_saved(self, parts: dict[int, str | None]) -> None:
-        self._saved.update((number, text) for number, text in parts.items() if number < 0)
+        self._saved.update((number, text) for number, text in parts.items() if number in self._shared)
+        self._pages.clear()
 
     def _value(self, value: Any, private: Private | None) -> Any:
         cls = type(value)
@@ -116,6 +138,8 @@ class Heap:
             return ["function", self._function_name(value)]
         if cls is MethodType:
             return ["method", self._value(value.__self__, private), value.__name__]
+        if cls is Pages:
+            return ["pages", value.numbers.start, len(value.numbers), value.length]
         if isinstance(value, type):
             return ["class", self._class_name(value)]
         return self._reference(value, private)
@@ -124,12 +148,10 @@ class Heap:
         return [self._value(value, private) for value in values]
 
     def _reference(self, value: Any, private: Private | None) -> list[Any]:
+        self._references += 1
         number = self._shared_numbers.get(id(value))
         if number is None and private is None:
-            run = cast("Step", self._activity).run
-            run.last_part += 1
-            run.litter = True
-            number = self._shared_numbers[id(value)] = -run.last_part
+            number = self._shared_numbers[id(value)] = self._new_numbers(1)
             self._shared[number] = value
             self._newly_shared.append(number)
         elif number is None and private is not None:
@@ -141,7 +163,8 @@ class Heap:
     def _record(self, value: Any, private: Private | None) -> list[Any]:
         cls = type(value)
         if cls is list:
-            return ["list", self._values(value, private)]
+            known = self._long_list(value, private) if len(value) >= LONG else None
+            return ["list", self._values(value, private) if known is None else known]
         if cls is dict:
             return ["dictionary", self._values(value, private), self._values(value.values(), private)]
         if cls is HashSet:
@@ -158,6 +181,16 @@ class Heap:
         state = {slot: getattr(value, slot) for slot in _slots(cast("Any", cls)) if hasattr(value, slot)}
         state |= getattr(value, "__dict__", {})
         return ["instance", name, {member: self._value(held, private) for member, held in state.items()}]
+
+    def _long_list(self, elements: list[Any], private: Private | None) -> msgspec.Raw | None:
+        def encode_scalars(appended: Sequence[Any]) -> list[Any] | None:
+            references = self._references
+            if self._values(appended[:1], private) and self._references != references:
+                return None
+            encoded = self._values(appended, private)
+            return encoded if self._references == references else None
+
+        return self._long_lists.setdefault(id(elements), GrowingList()).encode(elements, encode_scalars)
 
     def _class_name(self, cls: type) -> str:
         if cls in _OUR_NAMES:
@@ -222,10 +255,10 @@ class Heap:
         for name, value in state.items():
             with suppress(AttributeError):
                 setattr(shell, name, value)
-        if isinstance(shell, Query) and self._renames is not NO_RENAMES:
+        if isinstance(shell, Query) and self._activity.current.number > 1:
             from osyflow.engine.fitting import rename_plan
 
-            shell.plan = rename_plan(shell.plan, self._renames)
+            shell.plan = rename_plan(shell.plan, self._renames, self._program.schema)
 
     def _restore_all(self, saved: list[Any], objects: list[Any]) -> list[Any]:
         return [self._restore(each, objects) if type(each) is list else each for each in saved]
@@ -242,10 +275,12 @@ class Heap:
                 return objects[number] if number >= 0 else self._load_shared(number)
             case ["task", number]:
                 return self.task(number)
+            case ["pages", first, count, length]:
+                return Pages(range(first, first - count, -1), length, self._load_page)
             case ["enum", name, member]:
                 cls = self._class(name)
                 member = self._renames.members.get(name, {}).get(member) or member
-                return cls.members.get(member) or cls.at(int(member))
+                return cls.members.get(member) or (cls(member) if member.isidentifier() else cls.at(int(member)))
             case ["function", name]:
                 return self._program.closures[name]
             case ["method", owner, name]:
@@ -255,6 +290,12 @@ class Heap:
             case ["secret" | "utf8", *_]:
                 return scalars.decode_text(saved, self._secrets)
         return scalars.DECODERS[saved[0]](*saved[1:])
+
+    def _load_page(self, number: int) -> Sequence[Any]:
+        step = cast("Step", self._activity)
+        _, elements = msgspec.json.decode(step.draft.part(step.key, number) or "")
+        page: tuple[Any, ...] = self.decode([["tuple", elements], []])
+        return page
 
     def _load_shared(self, number: int) -> Any:
         if number not in self._shared:

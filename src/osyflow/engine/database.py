@@ -8,10 +8,11 @@ from osyflow.engine.hot_rows import HotRows
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
 from osyflow.library.errors import OsyException
-from osyflow.store.errors import StoreError, Superseded
+from osyflow.store.errors import StoreError, StoreUnavailable, Superseded
 from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
-from osyflow.store.writes import Conflict, Member, Verdict
+from osyflow.store.writes import Conflict, Locked, Member, Verdict
 
+LOCK_PATIENCE_SECONDS = 30
 MAX_READ_BATCHES = 8
 """In one round. Code that reads in a loop must not keep the round's commit waiting."""
 
@@ -51,6 +52,7 @@ class Database:
         self._batch = _Batch()
         self._reads: _Reads | None = None
         self._read_batches = 0
+        self._deploys = 0
         self.hot_rows = HotRows(scheduler.monotonic)
         self.on_superseded: Callable[[], None] = lambda: None
 
@@ -109,6 +111,17 @@ class Database:
 
     def commit(self, member: Member, *, urgent: bool = False) -> Verdict:
         """Wait until the writes have landed or failed. An `urgent` member goes first, and so wins its races."""
+        deploys, verdict, waited = self._deploys, self._commit_once(member, urgent), 0.0
+        while isinstance(verdict, Locked):
+            if waited > LOCK_PATIENCE_SECONDS:
+                raise Outage(StoreUnavailable(f"a row stayed locked for {LOCK_PATIENCE_SECONDS} seconds"))
+            pause = min(waited + 0.01, 1.0)
+            self._scheduler.sleep(pause)
+            waited += pause
+            verdict = self._commit_once(member, urgent) if deploys == self._deploys else SUPERSEDED
+        return verdict
+
+    def _commit_once(self, member: Member, urgent: bool) -> Verdict:
         batch = self._batch
         # Urgent members are numbered from the end, since their count is not known yet.
         place = -len(batch.urgent) - 1 if urgent else len(batch.members)
@@ -133,6 +146,7 @@ class Database:
         """What is waiting was made by the version before the one that has just been loaded."""
         batch, self._batch = self._batch, _Batch()
         self.hot_rows.end_batch()
+        self._deploys += 1
         batch.error, batch.noticed = Superseded("a newer version has been deployed"), True
         self._scheduler.open(batch)
 

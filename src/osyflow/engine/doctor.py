@@ -5,24 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from osyflow.engine import inspection, renaming
 from osyflow.engine.children import ROW_DELETED
-from osyflow.engine.records import ENDED, FOR_STRANDS, Job, Run, RunKey, job_from_row, run_from_row
+from osyflow.engine.records import ENDED, FOR_STRANDS, Job, Run, RunKey, Waiter, job_from_row, run_from_row
 from osyflow.engine.strands import Strand, read_strand
+from osyflow.library.values import EMPTY_GUID
 from osyflow.model.program import Workflow
 from osyflow.store import engine_tables as tables
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
 
+RUNS_A_TURN = 100
+
 
 def examine(engine: Engine) -> list[str]:
     """A sentence for each breach. Workers may go on meanwhile: each finding rests on one snapshot."""
     breaches = []
-    for count, (key, _) in enumerate(inspection.all_runs(engine)):
-        breaches += [f"{key[1]} on {key[0]}: {breach}." for breach in _examine_run(engine, key)]
-        if count % 100 == 99:
-            engine.scheduler.yield_turn()
+    key = (EMPTY_GUID, "")
+    while page := engine.database.read(tables.RUN_LIST_CODE_AFTER, (*key, RUNS_A_TURN)):
+        for key in (row[:2] for row in page):
+            try:
+                found = list(_examine_run(engine, key))
+            except msgspec.DecodeError as error:
+                found = [f"what is stored of it cannot be read: {error}"]
+            breaches += [f"{key[1]} on {key[0]}: {breach}." for breach in found]
+        engine.scheduler.yield_turn()
     for workflow in engine.program.workflows.values():
         if workflow.autostart is True:
             entity = workflow.entity
@@ -49,6 +59,9 @@ def _examine_run(engine: Engine, key: RunKey) -> Iterator[str]:
     yield from _field(workflow, run, jobs, rows[0][0] if rows else None)
     yield from _jobs(run, jobs)
     yield from _strands(engine, key, run, jobs, strands)
+    for waiter in run.waiters:
+        if not _still_waits(engine, key, run, waiter):
+            yield f"it runs on for {waiter.run[1]} on {waiter.run[0]}, which no longer awaits it"
     if run.status in ENDED:
         left: dict[str, object] = {"a clock": run.clocks, "an open slot": slots, "a waiting parent": run.waiters}
         left |= {"a lease": run.holder and not jobs, "a parked body": [each for each in strands if not each.cleanup]}
@@ -108,3 +121,13 @@ def _is_watched(engine: Engine, key: RunKey, run: Run, child: RunKey, wait: str)
     jobs = [job_from_row(row) for row in child_jobs + parent_jobs]
     waiters += [job.details.waiter for job in jobs if job.kind == "await" and job.details.waiter]
     return any(waiter.wait == wait for waiter in waiters) or any(job.details.name == wait for job in jobs)
+
+
+def _still_waits(engine: Engine, key: RunKey, run: Run, waiter: Waiter) -> bool:
+    """Whether the parent is parked on this wait, or has at least told the child that it is not."""
+    reads = [(tables.RUN_GET, key), (tables.JOB_LIST_OF_RUN, key), (tables.PART_GET, (*waiter.run, waiter.strand))]
+    runs, jobs, parts = engine.database.read_many(reads)
+    if not runs or run_from_row(runs[0]).version != run.version:
+        return True
+    told = any(job.kind == "release" for job in map(job_from_row, jobs))
+    return told or any((child := read_strand(text).child) and child.wait == waiter.wait for (text,) in parts)

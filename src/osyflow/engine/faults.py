@@ -102,8 +102,8 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
     run, job, policy = step.run, step.trigger.job, _policy(step)
     failed = job.details.failed or job
     attempts = failed.attempts + 1
-    message = step.fault = step.printable(f"{errors.name_of(type(error))}: {error}")[:LONGEST_MESSAGE]
-    step.note("Faulted", source=run.state, message=str(error)[:LONGEST_MESSAGE], stack=f"{message}\n{error.trace}")
+    message = step.fault = _brief(step, f"{errors.name_of(type(error))}: {error}")
+    step.note("Faulted", source=run.state, message=_brief(step, str(error)), stack=f"{message}\n{error.trace}")
     exhausted = rescuing or attempts + job.deaths >= policy.attempts or isinstance(error, _NOT_RETRIED)
     now = step.engine.world.now()
     due_at = None if exhausted else policy.next_attempt(now, attempts, step.random)
@@ -130,11 +130,16 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
     )
 
 
+def _brief(step: Step, message: str) -> str:
+    """Secrets are hidden before it is cut, or the front of one would be left."""
+    return step.printable(message)[:LONGEST_MESSAGE]
+
+
 def _packed(step: Step, error: OsyException) -> object:
     try:
         return step.pack([error])
     except OsyException:  # too large, or it holds something that cannot be saved
-        return step.pack([OsyException(str(error)[:LONGEST_MESSAGE])])
+        return step.pack([OsyException(_brief(step, str(error)))])
 
 
 def rescue(step: Step, job: Job) -> None:

@@ -127,4 +127,7 @@ def _end(step: Step, strand: Strand, value: Any, error: BaseException | None) ->
         raise error
     step.strands.remove(strand)
     if not strand.cleanup:
+        if value is not None and value.state not in step.workflow.states:  # it was saved in flight, and then renamed
+            members = step.engine.versions.renames.members[step.workflow.enum.__qualname__]
+            value = Goto(members[value.state], value.fresh)
         moves.follow(step, strand.role, strand.target, value)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from osyflow.engine import renaming
 from osyflow.engine.codec import Heap
+from osyflow.engine.pages import LONG
 from osyflow.engine.records import RunKey, to_json
 from osyflow.library.errors import InvalidOperationException
 from osyflow.model.program import Body
@@ -184,6 +185,11 @@ class Strands:
 
     def save(self) -> dict[int, str | None]:
         """The parts that have changed since `mark_saved`. None removes one."""
+        for strand in self._changed.values():
+            for frame in strand.frames if strand else ():
+                for name, value in frame.locals.items():
+                    if type(value) is tuple and len(value) >= LONG:
+                        frame.locals[name] = self.heap.paginate(value)
         parts = self._heap.changed_parts() if self._heap else {}
         run = self._step.run
         for number, strand in self._changed.items():

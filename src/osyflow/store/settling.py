@@ -10,7 +10,7 @@ from osyflow.store.backend import Backend, Busy, Refused
 from osyflow.store.batches import Batcher
 from osyflow.store.judging import find_conflicts
 from osyflow.store.tables import Table
-from osyflow.store.writes import Failure, Member, Rejected, Verdict
+from osyflow.store.writes import Failure, Locked, Member, Rejected, Verdict
 
 
 class Settlement:
@@ -41,6 +41,7 @@ class Settlement:
     def _settle(self, start: int, stop: int, *, again: bool = False) -> list[Verdict]:
         backend, members = self._backend, self._members[start:stop]
         alone = len(members) == 1
+        violation: Failure | None
         self._before_write()
         backend.savepoint()
         try:
@@ -49,6 +50,8 @@ class Settlement:
             self._before_write()
             backend.apply_and_check(self._batcher.batches(survivors, guarded=False))
             return list(conflicts)
+        except Busy:  # a row that another tool has locked must hold up only those who write it
+            violation, rejection, raced = Locked(), Rejected("a row is locked"), False
         except Refused as refused:
             violation = backend.explain(refused, members[0], self._tables) if alone else None
             rejection = Rejected(str(refused) or "a value is out of range")

@@ -99,6 +99,10 @@ class Rejected(Struct, frozen=True):
     message: str
 
 
-Failure = Conflict | UniqueViolation | ReferenceViolation | Rejected
+class Locked(Struct, frozen=True):
+    """Another transaction has one of its rows. The member can be committed again as it is."""
+
+
+Failure = Conflict | UniqueViolation | ReferenceViolation | Rejected | Locked
 Verdict = Failure | None
 """None means that the member is on disk."""

@@ -26,8 +26,8 @@ _ROWS = 1000
 _PLAN_LIFETIME = 0.5
 """Seconds. A plan made while a table was small would otherwise go on scanning it, until the next ANALYZE."""
 
-_BRIEF_WAIT = "100ms"
-"""A hopeful commit locks rows in no set order. It gives way to the careful kind long before a deadlock is detected."""
+_BRIEF_WAIT = "50ms"
+"""For a row's lock. The caller's other work waits meanwhile, and a hopeful commit locks rows in no set order."""
 
 _STALL = "15s"
 """The server ends a transaction whose process has been paused for this long, and so frees its locks."""
@@ -82,7 +82,9 @@ class PostgresqlBackend:
         settings = self._session | {
             OWN_WRITE: "'on'",
             "synchronous_commit": "'off'" if self._schema else durable,
-            "lock_timeout": f"'{_BRIEF_WAIT}'" if purpose == "hopeful" else f"'{max(round(patience * 1000), 1)}ms'",
+            "lock_timeout": f"'{_BRIEF_WAIT}'"
+            if purpose in ("hopeful", "careful")
+            else f"'{max(round(patience * 1000), 1)}ms'",
             "idle_in_transaction_session_timeout": f"'{_STALL}'",
         }
         if purpose in ("hopeful", "careful"):

@@ -36,6 +36,6 @@ def use_descriptor_locks() -> object:
     callback = signature(control)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))  # connections may still be closed at exit
     vfs = apsw.VFS("osy-locks", "unix")
-    vfs.xSetSystemCall("fcntl", ctypes.cast(callback, ctypes.c_void_p).value)
+    vfs.xSetSystemCall("fcntl", ctypes.cast(callback, ctypes.c_void_p).value or 0)
     vfs.unregister()
     return callback
