@@ -11,7 +11,7 @@ import pytest
 
 import osyflow.store
 from osyflow.store.errors import ConnectionLost, OutcomeUnknown, StoreError, StoreUnavailable
-from osyflow.store.writes import Conflict, Insert, Update
+from osyflow.store.writes import Conflict, Insert, Locked, Update
 from tests import postgres
 from tests.store.shop import NOTE, SHELF, TABLES, key, land, shelf, shelves
 
@@ -87,14 +87,17 @@ def test_processes_that_read_then_write_lose_no_update(database_url, opened):
     assert shelves(store) == [("s1", 90), ("s2", 90)]
 
 
-def test_a_lock_that_is_held_too_long_is_an_error_and_later_calls_work(database_url, opened):
+def test_a_lock_that_is_held_too_long_fails_only_who_needs_it_and_later_calls_work(database_url, opened):
     holder, waiter = opened(database_url), opened(database_url, patience=0.05)
     land(holder, shelf(1))
     write = Update(SHELF, key(1), {"load": 1})
 
     def wait():
-        with pytest.raises(StoreUnavailable, match="locked"):
-            waiter.commit([[write]])
+        if database_url.startswith("sqlite"):
+            with pytest.raises(StoreUnavailable, match="locked"):
+                waiter.commit([[write]])
+        else:
+            assert waiter.commit([[write], [shelf(2)]]) == [Locked(), None]
 
     once(holder, "before-commit", wait)
     land(holder, write)
