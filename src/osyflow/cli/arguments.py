@@ -5,9 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from osyflow.cli import operating_arguments
+
 STAGES = ("syntax", "typed", "python")
 
 SQLITE = "sqlite:///"
+_DATABASE = "sqlite:///FILE or postgresql://... (default: OSY_DB, or .osy/app.db in the project)"
 _URL_STARTS = (SQLITE, "postgresql://", "postgres://")
 
 
@@ -32,11 +35,32 @@ def _database_url(text: str) -> str:
     return text
 
 
+def add_observability(to: argparse.ArgumentParser) -> None:
+    """The options that `running.open_app` reads."""
+
+    def add(option: str, choices: tuple[str, ...], default: str) -> None:
+        variable = f"OSY_{option[2:].replace('-', '_').upper()}"
+
+        def choice(text: str) -> str:
+            if text.lower() not in choices:
+                raise argparse.ArgumentTypeError(f"it, or {variable}, must be one of {', '.join(choices)}")
+            return text.lower()
+
+        purpose = f"{', '.join(choices)} (default: {variable}, or {default})"
+        to.add_argument(option, type=choice, default=os.environ.get(variable) or default, help=purpose)
+
+    add("--log-format", ("text", "json"), "text")
+    add("--log-level", ("debug", "info", "warning", "error"), "info")
+    to.add_argument("--trace", action="store_true", help="send a span for each step, as the OTEL_* variables say")
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
     """The result has `handler`, the module of this package and the function in it that run the command."""
+    words = operating_arguments.action_first(words)
     chosen, _ = _build_parser().parse_known_args(words)
     rest = list(words)
-    rest.remove(chosen.handler[1])
+    for name in chosen.parser.prog.split()[1:]:
+        rest.remove(name)
     # Only a second pass, by the command's own parser, allows options between the optional PATH and what follows it.
     arguments: argparse.Namespace = chosen.parser.parse_intermixed_args(rest)
     return arguments
@@ -55,7 +79,7 @@ def _build_parser() -> argparse.ArgumentParser:
         )
         return added
 
-    def add_database(to: argparse.ArgumentParser, purpose: str) -> None:
+    def add_database(to: argparse.ArgumentParser, purpose: str = _DATABASE) -> None:
         default = os.environ.get("OSY_DB") or None
         to.add_argument("--db", metavar="URL", type=_database_url, default=default, help=purpose)
 
@@ -66,6 +90,10 @@ def _build_parser() -> argparse.ArgumentParser:
     call = command("call", "running", "call a function, and print its result as JSON")
     worker = command("worker", "running", "do the workflows' due work until stopped")
     doctor = command("doctor", "running", "check that a database's runs are consistent")
+    graph = command("graph", "graphing", "print a workflow's state diagram")
+    operating_arguments.add_runs(commands, add_database)
+    operating_arguments.add_transfer(command, add_database)
+    operating_arguments.add_stubs(command)
     inspect = command("inspect", "inspecting", "print a stage of the compiler's work")
 
     for each in (test, check):
@@ -77,9 +105,13 @@ def _build_parser() -> argparse.ArgumentParser:
     call.add_argument("--as", dest="user", metavar="USER_ID", help="act as this principal (default: the system)")
     worker.add_argument("--until-idle", action="store_true", help="exit once nothing is due or held by another worker")
     for each in (call, worker, doctor):
-        add_database(each, "sqlite:///FILE or postgresql://... (default: OSY_DB, or .osy/app.db in the project)")
+        add_database(each)
     for each in (call, worker):
         each.add_argument("--deploy", action="store_true", help="first bring the database up to this program")
+    graph.add_argument("workflow", nargs="?", metavar="WORKFLOW", help="needed if the program has several")
+    graph.add_argument("--format", choices=("mermaid", "dot", "svg"), default="mermaid", help="default: mermaid")
+    for each in (call, worker):
+        add_observability(each)
     inspect.add_argument("--stage", choices=STAGES, default="python", help="what to print (default: python)")
     for each in (validate, lint, test, check, call, doctor):
         each.add_argument("--json", action="store_true", help="print JSON")

@@ -10,26 +10,35 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 import osyflow
 from osyflow import project
-from osyflow.cli.arguments import SQLITE, UsageError
-from osyflow.cli.output import complain, counted, show_json
+from osyflow.cli.arguments import UsageError
+from osyflow.cli.output import counted, show_json
 
 if TYPE_CHECKING:
     from osyflow.app import App
+    from osyflow.engine.engine import StepListener
+
+logger = logging.getLogger("osyflow")
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def call(arguments: Namespace) -> int:
+def json_object(text: str) -> str:
+    """The text of `--args`, once it is known to be an object."""
     try:
-        msgspec.json.decode(arguments.args, type=dict[str, msgspec.Raw])
+        msgspec.json.decode(text, type=dict[str, msgspec.Raw])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f'--args must be a JSON object, such as {{"name": "value"}}: {error}') from error
+    return text
+
+
+def call(arguments: Namespace) -> int:
+    json_object(arguments.args)
     compiled = project.load(arguments.path)
     if arguments.function not in compiled.program.functions:
         from osyflow.diagnostics import suggest
@@ -39,7 +48,7 @@ def call(arguments: Namespace) -> int:
         raise project.ProjectError(f"the program has no function '{arguments.function}'.{advice}")
     output = sys.stdout
     # What an extern prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr), _open(compiled, arguments, dispatcher=False) as app:
+    with redirect_stdout(sys.stderr), open_app(compiled, arguments, dispatcher=False) as app:
         print(app.call_json(arguments.function, arguments.args, user=arguments.user), file=output, flush=True)
     return 0
 
@@ -55,24 +64,19 @@ def worker(arguments: Namespace) -> int:
 
     def announce_stop() -> None:
         stop.set()
-        complain("stopping once the steps in flight have finished. Signal again to stop at once.")
+        logger.info("stopping once the steps in flight have finished. Signal again to stop at once.")
 
     for number in _STOP_SIGNALS:
         signal.signal(number, ask_to_stop)
-    with _open(project.load(arguments.path), arguments, dispatcher=True) as app:
+    with open_app(project.load(arguments.path), arguments, dispatcher=True) as app:
         if not arguments.until_idle:
-            complain("the worker is running. Press Ctrl-C to stop it.")
+            logger.info("the worker is running. Press Ctrl-C to stop it.")
         app.work(until_idle=arguments.until_idle, stop=stop)
     return 0
 
 
 def doctor(arguments: Namespace) -> int:
-    compiled = project.load(arguments.path)
-    url = arguments.db or project.default_database(compiled.folder)
-    # Opening would make an empty database, and a mistyped name would then get a clean bill of health.
-    if url.startswith(SQLITE) and not Path(file := url.removeprefix(SQLITE)).exists():
-        raise project.ProjectError(f"there is no database at {file}")
-    with _open(compiled, arguments, dispatcher=False, runs_code=False) as app:
+    with open_stored(arguments.path, arguments) as app:
         breaches = app.doctor()
     if arguments.json:
         show_json({"ok": not breaches, "breaches": breaches})
@@ -81,14 +85,37 @@ def doctor(arguments: Namespace) -> int:
     return 1 if breaches else 0
 
 
-def _open(compiled: project.Compiled, arguments: Namespace, dispatcher: bool, runs_code: bool = True) -> App:
-    externs = project.load_externs(compiled.folder) if runs_code else {}
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("osyflow").setLevel(logging.INFO)
+def open_app(compiled: project.Compiled, arguments: Namespace, dispatcher: bool, **settings: Any) -> App:
+    """With the project's externs, and with the logs and spans that the options of `add_observability` ask for."""
+    from osyflow.observability import logs
+
+    logs.configure(arguments.log_format, arguments.log_level)
+    listeners: list[StepListener] = [logs.log_step] * (arguments.log_level == "debug")
+    if arguments.trace:
+        try:
+            from osyflow.observability import tracing
+
+            listeners.append(tracing.span_maker(tracing.otlp_provider(compiled.program.name)))
+        except ImportError as error:
+            raise project.ProjectError("--trace needs OpenTelemetry: pip install 'osyflow[otel]'") from error
     return osyflow.open(
         compiled,
         db=arguments.db,
-        externs={name: externs[name] for name in compiled.program.externs if name in externs},
+        externs=project.load_externs(compiled.folder),
         dispatcher=dispatcher,
-        deploy=runs_code and arguments.deploy,
+        deploy=arguments.deploy,
+        step_listeners=listeners,
+        **settings,
     )
+
+
+def open_stored(path: str, arguments: Namespace, *, runs_code: bool = False) -> App:
+    """The database's own version, whatever the source on disk says. It deploys nothing, and does no due work."""
+    from osyflow.observability import logs
+
+    project_path = Path(path)
+    if not project_path.exists():
+        raise project.ProjectError(f"{path}: there is no such file or folder")
+    logs.configure()
+    externs = project.load_externs(project_path if project_path.is_dir() else project_path.parent) if runs_code else {}
+    return osyflow.open(path, db=arguments.db, externs=externs, dispatcher=False, stored=True)

@@ -19,6 +19,7 @@ Group = tuple[str, str, str | None]
 
 INDEXED = "status <> 'Succeeded'"
 NOT_INDEXED = "status = 'Succeeded'"
+HAS_FAULT: Condition = ("data LIKE ?", '%"faults":[%')
 PRUNABLE = (
     "status IN ('Succeeded', 'Failed', 'Cancelled') AND holder IS NULL"
     """ AND (data LIKE '%"recent"%' OR data LIKE '%"spilled"%')"""
