@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from threading import Event
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
 from osyflow import data, store
@@ -24,6 +24,11 @@ from osyflow.library.values import Type
 from osyflow.model.program import Program
 from osyflow.store.errors import StoreUnavailable
 from osyflow.store.protocol import Store
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from osyflow.http.api import Api
 
 RowArgument = Snapshot | UUID | str
 User = Snapshot | UUID | str | None
@@ -179,6 +184,18 @@ class App:
         )
         listening.add_done_callback(lambda done: settle(future, None, done.exception()) if done.exception() else None)
         return future
+
+    # Serving.
+
+    def asgi(self, **settings: Any) -> Api:
+        """The HTTP API, for an ASGI server or to mount in Starlette or FastAPI. See `http.settings.HttpSettings`."""
+        from osyflow.http.api import Api
+
+        return Api(self, **settings)
+
+    def submit_to_loop(self, work: Callable[[], Any], loop: asyncio.AbstractEventLoop) -> asyncio.Future[Any]:
+        """For servers: run `work` on a fiber of the engine's thread, with no caller and no commit of its own."""
+        return self._worker.submit_to_loop(work, loop)
 
     # Operating.
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from osyflow.cli import operating_arguments
+from osyflow.cli import operating_arguments, serving_arguments
 
 STAGES = ("syntax", "typed", "python")
 
@@ -89,6 +89,7 @@ def _build_parser() -> argparse.ArgumentParser:
     check = command("check", "checking", "validate, lint and test")
     call = command("call", "running", "call a function, and print its result as JSON")
     worker = command("worker", "running", "do the workflows' due work until stopped")
+    serving_arguments.add_serving(command, add_database, add_observability)
     doctor = command("doctor", "running", "check that a database's runs are consistent")
     graph = command("graph", "graphing", "print a workflow's state diagram")
     operating_arguments.add_runs(commands, add_database)
