@@ -62,7 +62,9 @@ def serve():
 
 
 def call(verb, allowed, *arguments):
-    token = current.set(SimpleNamespace(egress=allowed, stubs={}, call_outside=lambda name, given, perform: perform()))
+    context = SimpleNamespace(egress=allowed, stubs={}, max_response_bytes=transport.MAX_BODY)
+    context.call_outside = lambda name, given, perform: perform()
+    token = current.set(context)
     try:
         return declare.find_type("Http").members[verb][0].function(*arguments)
     finally:

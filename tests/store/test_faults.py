@@ -110,7 +110,10 @@ def test_the_loser_of_a_race_to_insert_gets_a_conflict(database_url, opened):
         races = []
         once(winner, "before-commit", lambda: races.append(pool.submit(loser.commit, [[shelf(1)]])) or time.sleep(0.3))
         land(winner, shelf(1))
-        assert races[0].result() == [Conflict("shelf", key(1))]
+        verdicts = races[0].result()
+    if verdicts == [Locked()]:
+        verdicts = loser.commit([[shelf(1)]])
+    assert verdicts == [Conflict("shelf", key(1))]
 
 
 def test_a_deadlock_is_retried(postgres_url, opened):

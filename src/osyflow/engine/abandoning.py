@@ -17,13 +17,17 @@ def abandon_visit(step: Step) -> None:
     _drop_retries(step)
     if not step.run.strands:
         return
-    strands = step.strands
-    everything = strands.peek_all()
+    everything = step.strands.peek_all()
     tasks.record_unawaited_failures(step, everything)
-    live = [strands.thaw(strand) for strand in everything if strand.role != "done" and not strand.cleanup]
-    going_on = _already_cleaning(step, live)
+    abandon(step, [strand for strand in everything if strand.role != "done" and not strand.cleanup])
+
+
+def abandon(step: Step, live: list[Strand]) -> None:
+    strands = step.strands
+    going_on = _already_cleaning(step, [strands.thaw(strand) for strand in live])
     doomed = [strand for strand in live if strand.number not in going_on]
-    step.run.parked_arms = ()
+    arms = {strand.arm for strand in live}
+    step.run.parked_arms = tuple(arm for arm in step.run.parked_arms if arm not in arms)
     for strand in live:
         strand.cleanup = True
         strands.touch(strand)
@@ -102,13 +106,14 @@ def drop_everything(step: Step) -> None:
     for fault in step.run.faults:
         step.drop(fault.kind, fault.job)
     step.run.faults = ()
-    for strand in step.strands.peek_all() if step.run.strands else ():
-        drop_strand(step, strand)
+    if step.run.strands:
+        drop_strands(step, step.strands.peek_all())
 
 
-def drop_strand(step: Step, strand: Strand) -> None:
-    strand.doomed = False
-    children.stop_waiting(step, strand)
-    if strand.timer is not None:
-        step.drop("timer", strand.timer)
-    step.strands.remove(strand)
+def drop_strands(step: Step, strands: list[Strand]) -> None:
+    for strand in strands:
+        strand.doomed = False
+        children.stop_waiting(step, strand)
+        if strand.timer is not None:
+            step.drop("timer", strand.timer)
+        step.strands.remove(strand)

@@ -18,7 +18,7 @@ from osyflow.engine.codec import Heap
 from osyflow.engine.hot_rows import Unit
 from osyflow.engine.records import NO_DETAILS, NO_WORKFLOW, Details, Job, JobKey, JobKind, Run, RunKey, to_json
 from osyflow.engine.signals import Shutdown
-from osyflow.engine.world import to_datetime
+from osyflow.engine.world import to_datetime, to_microseconds
 from osyflow.library.errors import (
     InvalidOperationException,
     NotFoundException,
@@ -89,6 +89,9 @@ class Activity:
     def rely_on(self, guard: Guard) -> None:
         """It has read values that are not yet durable. Nothing may come of it until the guard has held."""
 
+    def note_unstarted(self, row_id: str) -> None:
+        """It has created a row whose `Autostart` condition does not yet hold."""
+
     def before_call(self) -> None:
         """An outside call is about to be made."""
 
@@ -102,6 +105,10 @@ class Activity:
     @property
     def egress(self) -> tuple[str, ...] | None:
         return self.program.egress
+
+    @property
+    def max_response_bytes(self) -> int:
+        return self.engine.settings.max_response_bytes
 
     @property
     def stubs(self) -> dict[str, Callable[..., Any]]:
@@ -119,6 +126,18 @@ class Activity:
     def principal(self, principal_id: str | None) -> Any:
         entity = self.program.schema.principal
         return None if principal_id is None or entity is None else self.unit.reference(entity, principal_id)
+
+    # A stub runs as part of whatever reached it, and may do these two.
+
+    def set_clock(self, instant: datetime) -> None:
+        if self.engine.stubs is None:
+            _only_in_tests()
+        self.engine.world.frozen_at = to_microseconds(instant)
+
+    def set_stub(self, name: str, stub: Callable[..., Any]) -> None:
+        if self.engine.stubs is None:
+            _only_in_tests()
+        self.engine.stubs[name] = stub
 
     # Secrets and logs.
 
@@ -265,6 +284,4 @@ class Activity:
     settle: Callable[..., Any] = _only_in_tests
     settle_all: Callable[..., Any] = _only_in_tests
     restart: Callable[..., Any] = _only_in_tests
-    set_clock: Callable[..., Any] = _only_in_tests
-    set_stub: Callable[..., Any] = _only_in_tests
     runas: Callable[..., Any] = _only_in_tests

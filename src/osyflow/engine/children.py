@@ -73,7 +73,8 @@ def stop_waiting(step: Step, strand: Strand) -> None:
     """Let go of the strand's child. A saga's step goes on waiting, to learn whether it has to be undone."""
     if strand.child is not None:
         waiter = Waiter(step.key, strand.number, strand.child.wait, releasing=strand.child.in_saga and strand.doomed)
-        step.send("release", strand.child.run, Details(waiter=waiter))
+        creator = step.key if strand.child.run[0] in step.run.made else None
+        step.send("release", strand.child.run, Details(waiter=waiter, creator=creator))
         if not waiter.releasing:
             strand.child = None
 
@@ -126,7 +127,7 @@ def _waits_leading_to(step: Step, goal: RunKey) -> list[RunKey]:
     return chain[::-1]
 
 
-def release_waiter(step: Step, waiter: Waiter) -> None:
+def release_waiter(step: Step, waiter: Waiter, creator: RunKey | None) -> None:
     """The child learns that a wait for it is over, and is called off if it ran only for that."""
     run = step.run
     others = tuple(other for other in run.waiters if other.wait != waiter.wait)
@@ -134,7 +135,7 @@ def release_waiter(step: Step, waiter: Waiter) -> None:
         return
     waiter = replace(waiter, run=renaming.run_key(step.engine.versions.renames, waiter.run))
     run.waiters = others
-    owned = run.origin == "await" or (run.origin == "autostart" and run.creator == waiter.run)
+    owned = run.origin == "await" or (run.origin == "autostart" and (creator is not None or run.creator == waiter.run))
     if owned and all(other.releasing for other in others):
         step.send("stop", step.key, Details(message=f"Called off by {waiter.run[1]} on {waiter.run[0]}."))
         if waiter.releasing:

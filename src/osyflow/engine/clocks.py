@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from osyflow.engine.hours import Hours
     from osyflow.engine.step import Step
 
+UNMEASURED = -1
+
 
 def due_after(since: int, span: timedelta) -> int:
     due_at = since + span // MICROSECOND
@@ -111,7 +113,14 @@ def arm(step: Step, owner: str) -> None:
 
 
 def stop(step: Step, owner: str) -> None:
-    disarm(step, [clock for clock in step.run.clocks if clock.owner == owner])
+    """Stop a budget's clocks, and the retries of its reminders."""
+    run = step.run
+    if run.clocks:
+        disarm(step, [clock for clock in run.clocks if clock.owner == owner])
+    for fault in run.faults:
+        if fault.reminder_of == owner:
+            step.drop(fault.kind, fault.job)
+            run.faults = tuple(other for other in run.faults if other is not fault)
 
 
 def disarm(step: Step, clocks: Sequence[Clock]) -> None:
@@ -127,6 +136,8 @@ def follow_state(step: Step) -> None:
     for clock in step.run.clocks:
         if step.state.terminal:
             disarm(step, [clock])
+        elif clock.length == UNMEASURED:
+            continue
         elif clock.since is None and _runs_here(step, clock):
             disarm(step, [clock])
             _set(step, replace(clock, since=now))
@@ -181,7 +192,15 @@ def expire(step: Step, job: Job) -> None:
             run.breaches = run.breaches | {clock.owner: clock.due_at}
         return
     disarm(step, [clock])
-    _set(step, _measured(step, Clock(clock.owner, 0, step.engine.world.now(), clock.reminder, repeating=True)))
+    run.clocks += (Clock(clock.owner, UNMEASURED, step.engine.world.now(), clock.reminder, repeating=True),)
+
+
+def arm_repeats(step: Step) -> None:
+    """A reminder's `ThenEvery` is read once its body has run, since the body may change what it says."""
+    for clock in step.run.clocks:
+        if clock.length == UNMEASURED:
+            disarm(step, [clock])
+            _set(step, _measured(step, clock))
 
 
 def fire(step: Step, job: Job) -> None:

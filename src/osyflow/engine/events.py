@@ -116,7 +116,7 @@ def deliver(step: Step, job: Job) -> None:
         clocks.stop(step, name)
     if details.key is not None:
         step.used_keys.append(details.key)
-    step.note("Deposited", slot=name)
+    step.note("Deposited", slot=name, message=details.message)
     arms = step.state.arms
     body = arms.get(name) or arms.get(details.name) or (workflow.arms.get(name) if slot is None else None)
     if body is not None:

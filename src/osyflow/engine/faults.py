@@ -113,9 +113,10 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
         successor, exhausted = step.new_job("rescue", step.key, details), False
     stored = job if successor.key == job.key and not step.trigger.direct else None
     step.jobs[successor.key] = (stored, successor)
-    arm = step.heard_by if failed.kind == "event" else ""
+    arm = step.heard_by if failed.kind == "event" else "Complete" if failed.kind == "check" else ""
+    reminder_of = failed.details.name if failed.kind == "clock" and failed.details.key else ""
     others = tuple(fault for fault in run.faults if fault.job != job.id)
-    run.faults = (*others, Fault(successor.kind, successor.id, message, arm, exhausted, cleanup))
+    run.faults = (*others, Fault(successor.kind, successor.id, message, arm, exhausted, cleanup, reminder_of))
     in_process = failed.kind == "start" and step.trigger.awaited and failed.attempts == 0
     logger.log(
         logging.ERROR if exhausted else logging.WARNING,
@@ -150,14 +151,18 @@ def rescue(step: Step, job: Job) -> None:
     [error] = step.unpack(job.details.values)
     pending = Pending(body, "stop" if failed.kind == "stop" else "arm", [error], rescuing=True)
     woken = failed.details.strands if failed.kind in FOR_STRANDS else ()
-    for number in (*job.details.strands, *woken):
-        strand = step.strands.peek(number)
-        if strand is None or strand.role == "done":
-            continue
-        if strand.role in BODIES:
-            pending.role, pending.target = strand.role, strand.target
-            abandoning.drop_strand(step, strand)
-        else:
+    found = map(step.strands.peek, dict.fromkeys((*job.details.strands, *woken)))
+    strands = [strand for strand in found if strand is not None and strand.role != "done"]
+    if bodies := [strand for strand in strands if strand.role in BODIES]:
+        pending.role, pending.target = bodies[0].role, bodies[0].target
+        if not step.run.undos_owed:
+            abandoning.drop_strands(step, strands)
+        else:  # a saga's finished steps are undone whatever becomes of its body
+            abandoning.abandon(step, strands)
+            if woken:
+                step.send(failed.kind, step.key, failed.details)
+    else:
+        for strand in strands:
             tasks.finish(step, strand, None, error)
             strand.observed = True
     if step.run.state is None and pending.role != "stop":

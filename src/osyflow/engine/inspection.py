@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from osyflow.engine import renaming
 from osyflow.engine.records import ENDED, Entry, Job, Run, RunKey, job_from_row, read_entries, run_from_row
+from osyflow.engine.strands import Strand, read_strand
 from osyflow.library.values import EMPTY_GUID
 from osyflow.model.renames import NO_RENAMES
 from osyflow.store import engine_tables as tables
@@ -47,6 +48,10 @@ def read_history(engine: Engine, key: RunKey, run: Run | None) -> list[Entry]:
 
 def read_jobs(engine: Engine, key: RunKey) -> list[Job]:
     return [job_from_row(row) for row in engine.database.read(tables.JOB_LIST_OF_RUN, key)]
+
+
+def read_strands(engine: Engine, key: RunKey) -> list[Strand]:
+    return [read_strand(text) for number, text in sorted(engine.database.read(tables.PART_LIST, key)) if number > 0]
 
 
 def all_runs(engine: Engine) -> Iterator[tuple[RunKey, Run]]:

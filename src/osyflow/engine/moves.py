@@ -40,6 +40,8 @@ def start(step: Step) -> None:
 def follow(step: Step, role: Role, target: str, goto: Goto | None) -> None:
     """Do what comes after a body."""
     run = step.run
+    if step.item.deleted:  # by the body itself; the run ends once that has landed
+        return
     if role == "start":
         arrive(step, goto.state if goto else step.workflow.initial)
     elif role == "exit":
@@ -108,6 +110,8 @@ def _end_visit(step: Step) -> None:
 def open_visit(step: Step) -> None:
     """Open the visit's slots and arm its clocks, unless that has been done."""
     run = step.run
+    if run.clocks:
+        clocks.arm_repeats(step)
     if run.opened_at is not None or run.state is None or run.status in ENDED or step.state.terminal:
         return
     run.opened_at = step.engine.world.now()
@@ -125,6 +129,8 @@ def is_complete(step: Step) -> bool:
     """Whether the visit's `on Complete` is owed."""
     run = step.run
     if not run.entered or run.completed or (state := step.state).on_complete is None:
+        return False
+    if any(fault.arm == "Complete" and fault.job != step.trigger.job.id for fault in run.faults):
         return False
     condition = state.complete_when
     return bool(condition(step.item)) if condition else all(slot.name in run.answers for slot in state.slots)

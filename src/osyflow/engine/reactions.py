@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from osyflow import data
+from osyflow.engine import inspection, renaming
 from osyflow.engine.changes import JobChange
 from osyflow.engine.records import NO_DETAILS, Details, JobKey, JobKind, RunKey
 from osyflow.library.errors import ValidationException
@@ -52,6 +53,8 @@ def jobs_with_reactions(activity: Activity, changes: data.Changes) -> dict[JobKe
                 found["deleted", key] = NO_DETAILS
             elif key != activity.key and _autostarts(activity, workflow, change, key):
                 found["start", key] = Details(creator=activity.key) if change.kind == "created" else NO_DETAILS
+            elif change.kind == "created" and callable(workflow.autostart):
+                activity.note_unstarted(change.id)
         for name, position in plan.watching:
             if position == 0 and (change.kind != "updated" or (change.id, name) == activity.key):
                 continue
@@ -80,8 +83,20 @@ def _autostarts(activity: Activity, workflow: Workflow, change: data.Change, key
 
 def _refuse_while_owing(activity: Activity, change: data.Change, key: RunKey) -> None:
     run = activity.peek_run(key)
-    if run is not None and run.undos_owed > 0:
+    if run is not None and (run.undos_owed > 0 or (run.strands and _has_unseen_step(activity, key))):
         raise ValidationException(
             f"{change.row!r} cannot be deleted while its run of {key[1]} has saga steps to undo."
             " Stop the run, and let the undos finish first."
         )
+
+
+def _has_unseen_step(activity: Activity, key: RunKey) -> bool:
+    """Whether a saga's child has succeeded, though its parent has not yet resumed."""
+    activity.land()
+    waits = (strand.child for strand in inspection.read_strands(activity.engine, key) if strand.child)
+    children = (
+        activity.peek_run(renaming.run_key(activity.engine.versions.renames, wait.run))
+        for wait in waits
+        if wait.in_saga
+    )
+    return any(child is not None and child.status == "Succeeded" for child in children)

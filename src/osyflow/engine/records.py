@@ -139,6 +139,7 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     arm: str = ""
     exhausted: bool = False
     cleanup: bool = False
+    reminder_of: str = ""
 
 
 class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -177,6 +178,8 @@ class Run(Struct, omit_defaults=True):
     origin: Literal["autostart", "bare", "await"] = "autostart"
     creator: RunKey | None = None
     waiters: tuple[Waiter, ...] = ()
+    made: tuple[str, ...] = ()
+    """The last rows that it created whose `Autostart` condition did not yet hold."""
     assigned: str | None = None
     """What a handler has put in the tracked field, if that is not the state."""
     visit: int = 0

@@ -31,4 +31,9 @@ def apply_to_run(renames: Renames, workflow: str, enum: str, run: Run) -> None:
     run.breaches = {events.get(slot, slot): at for slot, at in run.breaches.items()}
     run.parked_arms = tuple(events.get(arm, arm) for arm in run.parked_arms)
     run.clocks = tuple(replace(clock, owner=events.get(clock.owner, clock.owner)) for clock in run.clocks)
-    run.faults = tuple(replace(fault, arm=events.get(fault.arm, fault.arm)) for fault in run.faults)
+    run.faults = tuple(
+        replace(
+            fault, arm=events.get(fault.arm, fault.arm), reminder_of=events.get(fault.reminder_of, fault.reminder_of)
+        )
+        for fault in run.faults
+    )

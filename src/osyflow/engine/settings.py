@@ -25,6 +25,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How many outside calls may be in flight together."""
     max_frame_bytes: int = 16 * MEGABYTE
     max_event_bytes: int = 10 * MEGABYTE
+    max_response_bytes: int = 50 * MEGABYTE
 
     def __post_init__(self) -> None:
         for name, value in msgspec.structs.asdict(self).items():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from osyflow.model.program import Body, State
 
 MAX_RECENT = 12
+MAX_MADE = 100
 
 
 class Step(Activity):
@@ -253,6 +254,9 @@ class Step(Activity):
     def before_read(self, tables: frozenset[str]) -> None:
         if not tables.isdisjoint(self.flight.draft.tables):
             self.land()
+
+    def note_unstarted(self, row_id: str) -> None:
+        self.run.made = (*self.run.made[1 - MAX_MADE :], row_id)
 
     def rely_on(self, guard: Guard) -> None:
         self.draft.stage(Change(None, None, {}, writes=[guard]))

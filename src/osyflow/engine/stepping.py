@@ -113,7 +113,7 @@ def _dispatch(step: Step, job: Job) -> None:
         case "timer":
             tasks.end_delay(step, job)
         case "release" if details.waiter is not None:
-            children.release_waiter(step, details.waiter)
+            children.release_waiter(step, details.waiter, details.creator)
         case "stop" if step.base is not None:
             (moves.terminate if details.explicit else moves.stop)(step, details.message or "It was stopped.")
         case "retry":

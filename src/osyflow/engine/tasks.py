@@ -53,6 +53,7 @@ def spawn(step: Step, caller: Strand, frame: Frame) -> None:
 def completed(step: Step, value: Any) -> Task:
     strand = _add(step, "done")
     strand.value = value
+    step.strands.heap.share(value)
     return step.strands.heap.task(strand.number)
 
 
@@ -164,6 +165,7 @@ def _waits_for(step: Step, task: Strand, strand: Strand) -> bool:
 def finish(step: Step, task: Strand, value: Any, error: OsyException | None) -> None:
     """Record a task's result, and make ready whoever that frees."""
     strands = step.strands
+    strands.heap.share(value)  # each awaiter gets the same object
     finished = [(task, value, error)]
     while finished:
         task, value, error = finished.pop()

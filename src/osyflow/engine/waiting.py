@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from osyflow.engine import events, inspection
 from osyflow.engine.records import ENDED, TIMED, Job, Run, RunKey
-from osyflow.engine.strands import Strand, read_strand
+from osyflow.engine.strands import Strand
 from osyflow.engine.world import to_datetime
-from osyflow.store import engine_tables as tables
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -19,10 +18,6 @@ MOST_CHILDREN = 10
 
 def _instant(microseconds: int) -> str:
     return f"{to_datetime(microseconds):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def read_strands(engine: Engine, key: RunKey) -> list[Strand]:
-    return [read_strand(text) for number, text in sorted(engine.database.read(tables.PART_LIST, key)) if number > 0]
 
 
 def waiting_for(engine: Engine, key: RunKey, run: Run | None) -> list[str]:
@@ -54,7 +49,11 @@ def _faults(run: Run, jobs: list[Job]) -> Iterator[str]:
 
 
 def _children(engine: Engine, key: RunKey, run: Run) -> Iterator[str]:
-    waiting = [(strand, strand.child) for strand in (read_strands(engine, key) if run.strands else ()) if strand.child]
+    waiting = [
+        (strand, strand.child)
+        for strand in (inspection.read_strands(engine, key) if run.strands else ())
+        if strand.child
+    ]
     for strand, child in waiting[:MOST_CHILDREN]:
         yield f"the child '{child.label}' ({child.run[1]} on {child.run[0]}){_place(engine, run, strand)}"
     if len(waiting) > MOST_CHILDREN:

@@ -30,6 +30,8 @@ class World:
 
     def __init__(self, threads: int = 1) -> None:
         self.random: Random = SystemRandom()
+        self.frozen_at: int | None = None
+        """Set by `TestClock`."""
         self._threads = threads
         self._started = 0
         self._idle = Semaphore(0)
@@ -43,7 +45,7 @@ class World:
 
     def now(self) -> int:
         """The clock that programs see."""
-        return time.time_ns() // 1000
+        return time.time_ns() // 1000 if self.frozen_at is None else self.frozen_at
 
     def wall(self) -> int:
         """The clock for ids, which no test moves."""

@@ -24,6 +24,9 @@ class Context(Protocol):
     def egress(self) -> tuple[str, ...] | None: ...
 
     @property
+    def max_response_bytes(self) -> int: ...
+
+    @property
     def stubs(self) -> dict[str, Callable[..., Any]]:
         """Stand-ins by name: `Http.Post`, `Secret.Key` (it takes no argument), or a function's or an extern's name."""
 

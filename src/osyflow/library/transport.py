@@ -177,6 +177,8 @@ def _exchange(
                 return response.status, received, bytes(content)
             content += chunk
         response.close()
-        raise ExternalServiceException(f"The response from '{url.host}' is larger than {max_body:,} bytes.")
+        raise ExternalServiceException(
+            f"The response from '{url.host}' is larger than {max_body:,} bytes (the setting max_response_bytes)."
+        )
     finally:
         _WATCH.stop()

@@ -90,7 +90,7 @@ def describe(engine: Engine, key: RunKey) -> RunDetail:
     version = inspection.version_of(engine, run)
     workflow, source = version.program.workflows.get(key[1]), _Source(engine, version)
     history = inspection.read_history(engine, key, run)
-    strands = waiting.read_strands(engine, key) if run and run.strands else []
+    strands = inspection.read_strands(engine, key) if run and run.strands else []
     children = _children(engine, history, strands)
     parked = [strand for strand in strands if strand.saved is not None and strand.role != "done" and strand.places()]
     return RunDetail(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any, cast
 
 from osyflow import data
@@ -18,7 +17,7 @@ from osyflow.engine.settings import load_settings
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
 from osyflow.engine.watchdog import Watchdog
-from osyflow.engine.world import World, to_datetime, to_microseconds
+from osyflow.engine.world import World, to_datetime
 from osyflow.library.context import current
 from osyflow.library.errors import AssertionFailed
 from osyflow.linker import forget_statics
@@ -33,11 +32,7 @@ MOST_TIMELINES = 200
 class _TestWorld(World):
     def __init__(self) -> None:
         super().__init__()
-        self.frozen_at: int | None = None
         self.stubs: dict[str, Callable[..., Any]] = {}
-
-    def now(self) -> int:
-        return super().now() if self.frozen_at is None else self.frozen_at
 
     def secret(self, name: str) -> str | None:
         stub = self.stubs.get(f"Secret.{name}")
@@ -106,12 +101,6 @@ class _TestContext(Caller):
         """Between steps the engine holds nothing of a run, so only the test's own view of the rows has to go."""
         self.commit()
         self.refresh()
-
-    def set_clock(self, instant: datetime) -> None:
-        self._world.frozen_at = to_microseconds(instant)
-
-    def set_stub(self, name: str, stub: Callable[..., Any]) -> None:
-        self._world.stubs[name] = stub
 
     @contextmanager
     def runas(self, caller: Any) -> Iterator[None]:

@@ -94,7 +94,7 @@ def _call(
     from osyflow.library import transport
 
     context, name = current.get(), f"Http.{verb}"
-    egress = context.egress
+    egress, limit = context.egress, context.max_response_bytes
     target = transport.permitted(required(url, "url"), egress)
     given = dict(headers or {})
     named = content_type is None or "content-type" in map(str.lower, given)
@@ -109,7 +109,9 @@ def _call(
     elif isinstance(body, bytearray):
         arguments[1] = content
     return context.call_outside(
-        name, arguments, lambda: HttpResponse(*transport.send(verb.upper(), target, sent, content, egress))
+        name,
+        arguments,
+        lambda: HttpResponse(*transport.send(verb.upper(), target, sent, content, egress, max_body=limit)),
     )
 
 
