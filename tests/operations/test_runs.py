@@ -121,6 +121,7 @@ def test_stop_runs_bodies_and_terminate_runs_none(bench):
     assert bench.json("runs", "terminate", terminated)[0]["status"] == "Cancelled"
     assert bench.json("runs", "stop", terminated)[0]["result"] == "skipped"
     assert traces(app) == ["left stopped"]
+    assert app.run(terminated).message == "It was terminated by an operator."
     bench.settle()
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -126,6 +127,14 @@ def test_only_the_first_problems_are_listed_but_all_are_counted(sqlite_bench):
     *listed, total = errors.splitlines()
     assert (status, len(listed), "999 problems" in total) == (1, 3, True)
     assert listed[0].startswith("rows.csv: line 2, column Frames: 'x' is not a number")
+
+
+def test_a_terminal_is_shown_each_stage(sqlite_bench, monkeypatch):
+    Path("rows.csv").write_text("Name\n" + "x\n" * 5000)
+    assert sqlite_bench.osy("import", "Sale", "rows.csv")[2] == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    errors = sqlite_bench.osy("import", "Sale", "rows.csv")[2]
+    assert all(f"{stage}:" in errors for stage in ("reading", "checking", "writing"))
 
 
 SALE = ("Åsa", Decimal("1234.5"), 1200, date(2024, 1, 31), True)

@@ -110,7 +110,8 @@ class Operations:
         def action(context: Caller, run: RunSummary) -> None:
             row = requests.find_row(context, run.id)
             declared = context.program.workflows[run.workflow].events[event].parameters
-            context.raise_event(run.workflow, row, event, arguments.bind(context.unit, event, declared, (), given), key)
+            values = arguments.bind(context.unit, event, declared, (), given)
+            context.deliver(context.event_job(run.workflow, row, event, values, key, message="Raised by an operator."))
 
         if isinstance(runs, Filter):
             return self._act(runs, action, dry_run, names)
@@ -200,7 +201,7 @@ def _stop(context: Caller, run: RunSummary, *, terminate: bool) -> str | None:
         return "it has already ended"
     if run.status is None:
         return "it has not started"
-    message = "It was terminated." if terminate else None
+    message = f"It was {'terminated' if terminate else 'stopped'} by an operator."
     context.deliver(context.new_job("stop", run.key, Details(explicit=terminate, message=message)))
     return None
 
