@@ -8,13 +8,11 @@ from datetime import timedelta
 from typing import Any
 
 from osyflow.engine import callbacks, clocks, events, renaming, sagas, tasks
-from osyflow.engine.records import Details
+from osyflow.engine.records import STARTS, Details
 from osyflow.engine.step import Step
 from osyflow.library.errors import InvalidOperationException
 from osyflow.library.values import snapshot
 from osyflow.model.resumable import Saga, Task
-
-_STARTS = frozenset({"start", "consider", "await"})
 
 
 class BodyContext(Step):
@@ -52,7 +50,7 @@ class BodyContext(Step):
 
     def idempotency_key(self) -> str:
         job = self.trigger.job
-        stretch = "start" if job.kind in _STARTS else (job.kind == "event" and job.details.key) or job.kind + job.id
+        stretch = "start" if job.kind in STARTS else (job.kind == "event" and job.details.key) or job.kind + job.id
         run = (self.key[0], renaming.first_name(self.engine.versions.renames, self.key[1]))
         return hashlib.sha256(repr((run, stretch, self.calls)).encode()).hexdigest()[:32]
 

@@ -20,7 +20,7 @@ from osyflow.engine.pages import LONG, PAGE, GrowingList, Pages
 from osyflow.library import declare
 from osyflow.library.errors import InvalidOperationException, OsyException, keep_trace, name_of
 from osyflow.library.values import Alias, Cell, Enum, HashSet, Object, Type
-from osyflow.model.resumable import Saga, Task
+from osyflow.model.resumable import Frame, Saga, Task
 from osyflow.model.schema import Entity
 from osyflow.query import Query
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from osyflow.engine.activity import Activity
     from osyflow.engine.step import Step
 
+_PLAIN = frozenset({type(None), bool, int})
 _OURS: dict[str, type] = {"<alias>": Alias, "<cell>": Cell, "<query>": Query, "<type>": Type}
 _OUR_NAMES = {cls: name for name, cls in _OURS.items()}
 _SHELLS: dict[str, Any] = {
@@ -80,6 +81,25 @@ class Heap:
         root = self._value(value, private)
         return [root, [self._record(found, private) for found in private[1]]]  # the list grows as it is walked
 
+    def encode_strand(self, frames: list[Frame], value: Any, error: Any) -> list[Any]:
+        """Decodes as `(frames, value, error)`, each frame being `(function, label, abandoned, names, values)`."""
+        private: Private = ({}, [])
+        saved = [
+            [
+                "tuple",
+                [
+                    frame.function.name,
+                    frame.label,
+                    frame.abandoned,
+                    ["tuple", [*frame.locals]],
+                    ["tuple", self._values(frame.locals.values(), private)],
+                ],
+            ]
+            for frame in frames
+        ]
+        root = ["tuple", [["tuple", saved], *self._values((value, error), private)]]
+        return [root, [self._record(found, private) for found in private[1]]]
+
     def share(self, value: Any) -> None:
         """Make shared all the objects that can be reached from a value."""
         self._value(value, None)
@@ -120,7 +140,7 @@ class Heap:
 
     def _value(self, value: Any, private: Private | None) -> Any:
         cls = type(value)
-        if cls in scalars.PLAIN:
+        if cls in _PLAIN:
             return value
         if cls is str:
             return scalars.encode_text(value, self._secrets)
@@ -145,7 +165,7 @@ class Heap:
         return self._reference(value, private)
 
     def _values(self, values: Any, private: Private | None) -> list[Any]:
-        return [self._value(value, private) for value in values]
+        return [value if type(value) in _PLAIN else self._value(value, private) for value in values]
 
     def _reference(self, value: Any, private: Private | None) -> list[Any]:
         self._references += 1

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any
 from osyflow.engine.changes import Change, writes_of
 from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.inspection import decode_run
-from osyflow.engine.records import TIMED, Job, JobKey, Run, RunKey, job_from_row
+from osyflow.engine.records import STARTS, TIMED, Job, JobKey, Run, RunKey, job_from_row
 from osyflow.store import engine_tables as tables
 from osyflow.store.writes import Conflict
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
+    from osyflow.engine.step import Step
 
 MAX_QUEUED = 200
 """Bounds a transaction, and how much work a caller's reply can be merged with."""
-
-
-def _is_mail(job: Job) -> bool:
-    return job.attempts == 0 and job.kind != "wake" and job.kind not in TIMED
+_NOT_MAIL = TIMED | {"wake"}
 
 
 class Draft:
@@ -35,6 +33,7 @@ class Draft:
         "_runs",
         "_unstored",
         "current",
+        "parked",
         "queue",
         "rows",
         "tables",
@@ -46,6 +45,8 @@ class Draft:
         self.queue: list[Change] = []
         self.rows: dict[tuple[str, str], Sequence[Any]] = {}
         self.tables: set[str] = set()
+        self.parked: dict[RunKey, Step] = {}
+        """Steps whose last change is in the queue, and whose strands are still live."""
         self._created: set[str] = set()
         self._runs: dict[RunKey, Run | None] = {}
         self._unstored: set[RunKey] = set()
@@ -68,7 +69,7 @@ class Draft:
                 self._parts.setdefault(change.key, {}).update(change.parts)
         for key, (_, job) in change.jobs.items():
             self._jobs[key] = job
-            if job is not None and _is_mail(job):
+            if job is not None and job.attempts == 0 and job.kind not in _NOT_MAIL:
                 self._mail.setdefault(key[:2], {})[key] = job
             elif mail := self._mail.get(key[:2]):
                 mail.pop(key, None)
@@ -81,7 +82,10 @@ class Draft:
             if run is None:
                 self._unstored.add(key)
             if has_mail:
-                stored = {job.key: job for job in self.ordered_jobs(key, -1) if job.key not in self._jobs}
+                # An interrupted step finishes, and an owed start runs, before anything is heard.
+                first = ("resume",) if run is not None and run.begun else STARTS
+                jobs = sorted(self.ordered_jobs(key, -1), key=lambda job: job.kind not in first)
+                stored = {job.key: job for job in jobs if job.key not in self._jobs}
                 self._mail[key] = stored | self._mail.get(key, {})
         return self._runs[key]
 
@@ -132,6 +136,8 @@ class Draft:
 
     def land(self, urgent: bool) -> None:
         """Commit the queue, or as much of it as comes before a change that fails."""
+        while self.parked:
+            self.parked.popitem()[1].close()
         self._land(self.queue, urgent)
 
     def _land(self, changes: list[Change], urgent: bool) -> bool:

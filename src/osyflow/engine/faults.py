@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from osyflow.engine import abandoning, clocks, moves, tasks
 from osyflow.engine.children import WaitCycle
-from osyflow.engine.records import ENDED, FOR_STRANDS, Details, Fault, Job
+from osyflow.engine.records import ENDED, FOR_STRANDS, STARTS, Details, Fault, Job
 from osyflow.engine.strands import BODIES, Pending
 from osyflow.engine.world import LAST_INSTANT, MICROSECOND
 from osyflow.library import errors
@@ -26,7 +26,6 @@ logger = logging.getLogger("osyflow")
 
 _REFUSALS = (errors.ValidationException, errors.NotAuthorized, errors.RequirementsNotMet)
 _NOT_RETRIED = (errors.WorkflowError, errors.WorkflowCancelled, errors.CompensationFailed, WaitCycle)
-_STARTS = frozenset({"start", "consider", "await"})
 LONGEST_MESSAGE = 2000
 
 
@@ -83,7 +82,7 @@ def fail(step: Step, error: OsyException) -> None:
             _keep_promises(step, job)
         except Exception:  # a clock's length cannot be read; the retry will meet the same error
             step.roll_back()
-            if job.kind in _STARTS:
+            if job.kind in STARTS:
                 moves.admit_start(step, job)
         _record(step, error, bodies, cleanup=cleanup, rescuing=rescuing)
     step.rest_as_it_is()
@@ -91,7 +90,7 @@ def fail(step: Step, error: OsyException) -> None:
 
 def _keep_promises(step: Step, job: Job) -> None:
     """Do what does not depend on the failed body: slots and clocks stay live, and a parent goes on waiting."""
-    if job.kind in _STARTS:
+    if job.kind in STARTS:
         moves.admit_start(step, job)
     elif job.kind == "clock":
         clocks.expire(step, job)
@@ -155,7 +154,7 @@ def rescue(step: Step, job: Job) -> None:
     strands = [strand for strand in found if strand is not None and strand.role != "done"]
     if bodies := [strand for strand in strands if strand.role in BODIES]:
         pending.role, pending.target = bodies[0].role, bodies[0].target
-        if not step.run.undos_owed:
+        if not step.run.undos_owed and not any(strand.child and strand.child.in_saga for strand in strands):
             abandoning.drop_strands(step, strands)
         else:  # a saga's finished steps are undone whatever becomes of its body
             abandoning.abandon(step, strands)

@@ -37,6 +37,7 @@ JobKind = Literal[
     "tick",  # a schedule
 ]
 TIMED = frozenset({"clock", "timer", "tick"})
+STARTS = frozenset({"start", "consider", "await"})
 FOR_STRANDS = frozenset({"resume", "timer", "wake"})
 NO_WORKFLOW = ""
 """The workflow of a handler's or a schedule's job."""

@@ -10,8 +10,6 @@ from osyflow.engine.world import MICROSECOND, to_datetime, to_microseconds
 from osyflow.library.values import Byte, Char, Guid, Long
 from osyflow.model.resumable import Abandon, Goto
 
-PLAIN = frozenset({type(None), bool, int})
-
 
 def encode_text(text: str, secrets: Secrets) -> Any:
     """A secret is saved as its name, even inside other text."""

@@ -44,20 +44,26 @@ class Step(Activity):
     heard_by = ""
     """The slot or arm that has taken this step's event."""
 
-    def __init__(self, flight: Flight, trigger: Trigger, returned: Latch) -> None:
+    def __init__(self, flight: Flight, trigger: Trigger) -> None:
         self.key = trigger.job.run
         self.base = flight.draft.run(self.key)
         migrating = trigger.job.kind == "migrate"
         super().__init__(flight.engine, data.SYSTEM, None if migrating else version_of(flight.engine, self.base))
         self.flight = flight
         self.item: Any = None
-        self.returned = returned
+        self.returned = Latch()
         """Opened when the flight that started this step may go on."""
         self.workflow = self.former = self.program.workflows[self.key[1]]
         self.outbox: list[Trigger] = []
         """What its checkpoints have sent, to be taken up once it rests."""
         self._begin_stretch(trigger)
         self._forget_progress()
+
+    def go_on(self, trigger: Trigger) -> None:
+        """Take the run's next trigger with the strands as they are, which saves decoding what was just encoded."""
+        self.returned, self.outbox, self.strand, self.heard_by = Latch(), [], None, ""
+        self.unit.expire()
+        self._begin_stretch(trigger)
 
     def _begin_stretch(self, trigger: Trigger) -> None:
         self.trigger = trigger
@@ -185,8 +191,9 @@ class Step(Activity):
             self._land_carefully(change)
         self.unit.accept(rows)
         self.base = change.after
-        if resume is not None:
+        if run.strands:
             self.strands.mark_saved(change.parts or {})
+        if resume is not None:
             self._begin_stretch(resume)
         return triggers
 

@@ -11,7 +11,6 @@ from osyflow.engine.bodies import BodyContext
 from osyflow.engine.changes import Trigger, migration_of
 from osyflow.engine.flight import Flight
 from osyflow.engine.records import Details, Job
-from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.engine.step import Step
 from osyflow.engine.world import SECOND
@@ -24,7 +23,11 @@ _ALONE = "alone"
 def run_step(flight: Flight, trigger: Trigger) -> None:
     """Return once the step has rested or has become an errand."""
     scheduler = flight.engine.scheduler
-    step = BodyContext(flight, trigger, Latch())
+    step = flight.draft.parked.pop(trigger.job.run, None)
+    if step is not None and trigger.job.kind != "migrate":
+        step.go_on(trigger)
+    else:
+        step = BodyContext(flight, trigger)
     thrown: list[BaseException] = []
 
     def perform() -> None:
@@ -52,6 +55,7 @@ def run_step(flight: Flight, trigger: Trigger) -> None:
 
 def _perform(step: Step) -> None:
     current.set(cast("Any", step))
+    parked = False
     alone, kind, began_at = False, step.trigger.job.kind, step.began_at
     try:
         step.item = step.unit.find(step.workflow.entity, step.key[0])
@@ -69,6 +73,8 @@ def _perform(step: Step) -> None:
                 step.rest()
                 if step.version is not step.current:
                     step.outbox.append(migration_of(step.key))
+                else:
+                    parked = step.run.strands > 0 and step.errand is None and not step.trigger.careful
         except Exception as error:
             faults.fail(step, translate(error))
     except Rerun:
@@ -80,7 +86,10 @@ def _perform(step: Step) -> None:
         step.flight.redo.append(step.trigger)
     finally:
         step.flight.todo.extend(step.outbox)
-        step.close()
+        if parked:
+            step.draft.parked[step.key] = step
+        else:
+            step.close()
         for listener in step.engine.step_listeners:
             listener(step.key, kind, began_at, (step.engine.world.now() - began_at) / SECOND, step.fault)
         if alone:

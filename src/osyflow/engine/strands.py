@@ -207,11 +207,7 @@ class Strands:
     def _encode(self, strand: Strand) -> str:
         saved = strand.saved
         if saved is None:
-            frames = tuple(
-                (frame.function.name, frame.label, frame.abandoned, tuple(frame.locals), tuple(frame.locals.values()))
-                for frame in strand.frames
-            )
-            saved = self.heap.encode((frames, strand.value, strand.error))
+            saved = self.heap.encode_strand(strand.frames, strand.value, strand.error)
         return self.fit(replace(strand, saved=saved, frames=[], value=None, error=None))
 
     def fit(self, part: Any) -> str:
