@@ -36,6 +36,7 @@ User = Snapshot | UUID | str | None
 
 _ANY = Type("object")
 IDLE_POLL_SECONDS = 0.02
+SIGNAL_POLL_SECONDS = 0.2
 
 
 def _identity(user: User) -> str:
@@ -203,9 +204,10 @@ class App:
         """Run the dispatcher until `stop` is set or, with `until_idle`, until nothing is due or held by any worker."""
         stop = stop or Event()
         self._worker.call(self._engine.start_dispatcher)
-        while not stop.wait(IDLE_POLL_SECONDS if until_idle else None):
+        # Never an endless wait: a signal that the kernel gives to another thread is handled only when this one wakes.
+        while not stop.wait(IDLE_POLL_SECONDS if until_idle else SIGNAL_POLL_SECONDS):
             try:
-                if self._worker.call(self._engine.dispatcher.is_idle):
+                if until_idle and self._worker.call(self._engine.dispatcher.is_idle):
                     return
             except StoreUnavailable:
                 continue  # the dispatcher reports it, and waits for the database
