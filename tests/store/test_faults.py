@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -243,3 +244,19 @@ def test_a_real_database_works_through_a_pooler(pgbouncer_url, opened):
     first.announce()
     assert second.commit([[shelf(1)], [shelf(2)]]) == [Conflict("shelf", key(1)), None]
     assert shelves(first) == [("s1", 0), ("s2", 0)]
+
+
+def test_a_frozen_server_is_given_up_on(own_postgres, opened):
+    store = opened(f"{own_postgres.url}?connect_timeout=2", patience=1)
+    assert store.read("SELECT 1 FROM pg_sleep(1.2)") == [(1,)]
+    [(session,)] = store.read("SELECT pg_backend_pid()")
+    processes = (session, int((own_postgres.folder / "data" / "postmaster.pid").read_text().split()[0]))
+    try:
+        for process in processes:
+            os.kill(process, signal.SIGSTOP)
+        with pytest.raises(StoreUnavailable):
+            store.read("SELECT 1")
+    finally:
+        for process in processes:
+            os.kill(process, signal.SIGCONT)
+    assert store.read("SELECT 1") == [(1,)]

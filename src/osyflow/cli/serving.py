@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, nullcontext
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 import osyflow
@@ -16,14 +18,20 @@ from osyflow.library.errors import FormatException, NotFoundException
 from osyflow.library.parsing import parse_guid
 
 if TYPE_CHECKING:
-    from osyflow.app import App
+    from socket import socket
 
+    from osyflow.app import App
+    from osyflow.http.api import Api
+
+_SIGN_IN_SECONDS = 12 * 3600
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(arguments: Namespace) -> int:
+    from osyflow.cli.deploying import reloading
     from osyflow.http import server
 
+    arguments.deploy |= arguments.reload
     compiled = project.load(arguments.path)
     try:
         listener = server.listen(arguments.host, arguments.port)
@@ -36,10 +44,19 @@ def serve(arguments: Namespace) -> int:
         listener,
         open_app(compiled, arguments, dispatcher=True, base_url=os.environ.get("OSY_BASE_URL") or url) as app,
         closing(app.asgi()) as api,
+        reloading(app, arguments.path, compiled) if arguments.reload else nullcontext(),
     ):
-        server.run(api, listener, lambda: complain(f"serving at {url} (Ctrl-C stops it)"))
+        greeting = f"serving at {url} (Ctrl-C stops it)\n     the console: {url}/console{_sign_in(api, listener)}"
+        server.run(api, listener, lambda: complain(greeting))
         complain("stopping once the steps in flight have finished. Signal again to stop at once.")
     return 0
+
+
+def _sign_in(api: Api, listener: socket) -> str:
+    """What follows the console's address. Logs get passed around, so a token that works from afar stays out of them."""
+    if sys.stderr.isatty() or ip_address(listener.getsockname()[0]).is_loopback:
+        return f"?token={api.tokens.issue(user=None, operator=True, seconds=_SIGN_IN_SECONDS)}"
+    return " (sign in with `osy token --operator`)"
 
 
 def token(arguments: Namespace) -> int:

@@ -27,6 +27,7 @@ def add_serving(command: Callable[[str, str, str], ArgumentParser], add_database
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     serve.add_argument("--port", type=_port, default=8000, help="0 takes any free one (default: 8000)")
     serve.add_argument("--deploy", action="store_true", help="first bring the database up to this program")
+    serve.add_argument("--reload", action="store_true", help="deploy at the start, and whenever the source is saved")
     add_database(serve)
     add_logs(serve)
     token = command("token", "serving", "print a bearer token for the HTTP API")

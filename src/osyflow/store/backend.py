@@ -82,6 +82,9 @@ class Backend(Protocol):
     def landed(self) -> bool:
         """Whether the transaction whose `commit` was last called did commit."""
 
+    def begin_snapshot(self) -> None:
+        """Until `rollback`, reads of one statement all see the same state."""
+
     def make_room(self) -> bool:
         """Get ready for a large scratch table, and say whether a temporary one outlasts a transaction."""
 

@@ -1,15 +1,18 @@
 """The `osy_meta` table, where a database records its format, its layout and its routines."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
 from osyflow.store import ddl, migration
 from osyflow.store.backend import Backend, Refused
+from osyflow.store.carrying import Carry
+from osyflow.store.dialects import pending_name
 from osyflow.store.errors import SchemaMismatch, StoreError
-from osyflow.store.overlays import MARKERS, UNIT
-from osyflow.store.protocol import Routine, Statement
+from osyflow.store.layouts import Layout, describe
+from osyflow.store.overlays import MARKERS, UNIT, side_table
+from osyflow.store.protocol import Routine, Row, Statement
 from osyflow.store.tables import Column, Kind, Table, Trigger, quote
 
 FORMAT = 1
@@ -28,7 +31,7 @@ class Catalog:
         self._backend = backend
         self._dialect = backend.dialect
 
-    def layout(self) -> migration.Layout | None:
+    def layout(self) -> Layout | None:
         """What the database has, or None if it has never been prepared."""
         if not self._backend.has_table(META.name):
             return None
@@ -41,22 +44,51 @@ class Catalog:
                 f"{self._backend.location} has format {values['format']}, and this version of Osyflow reads up to"
                 f" {FORMAT}: upgrade Osyflow"
             )
-        return msgspec.json.decode(values["layout"], type=migration.Layout)
+        return msgspec.json.decode(values["layout"], type=Layout)
 
-    def migrate(self, tables: Sequence[Table], triggers: Sequence[Trigger], sides: Sequence[Table]) -> None:
-        old, new = self.layout(), migration.describe(self._dialect, tables, triggers)
-        if old == new:
-            return
-        statements = ddl.create_table(self._dialect, META) if old is None else []
-        statements += migration.additions(self._dialect, old or migration.Layout(), tables, triggers)
-        if self._dialect.name == "postgresql":
-            statements += self.scratch(sides) + [ddl.FENCE] * (old is None)
-        records = [self._set("format", str(FORMAT)), self._set("layout", msgspec.json.encode(new).decode())]
+    def extend(self, tables: Sequence[Table], triggers: Sequence[Trigger]) -> None:
+        """Migrate, if that takes only adding."""
+        old = self.layout() or Layout()
+        reasons = [
+            *migration.obstacles(self._dialect, old, tables),
+            *migration.foreign_tables(self._dialect, old, tables, self._read),
+        ]
+        if reasons:
+            raise SchemaMismatch(reasons)
+        self.migrate(tables, triggers, migration.carry_by_name(old, tables), lambda: None)
+
+    def migrate(
+        self,
+        tables: Sequence[Table],
+        triggers: Sequence[Trigger],
+        carries: Mapping[str, Carry],
+        fill: Callable[[], None],
+    ) -> None:
+        dialect = self._dialect
+        old, new = self.layout(), describe(dialect, tables, triggers)
+        steps = migration.Migration(dialect, old or Layout(), tables, triggers, carries)
         try:
-            self._backend.run([(sql, ()) for sql in statements] + records)
+            if old is None:
+                self._run(ddl.create_table(dialect, META) + [ddl.FENCE] * (dialect.name == "postgresql"))
+            if dialect.name == "postgresql" and (old is None or old.tables != new.tables):
+                # First, because a query locks these before the tables that they stand beside.
+                gone = old.tables.keys() - new.tables.keys() if old else ()
+                self._run(self.scratch([side_table(table) for table in tables if table.entity]))
+                self._run([f"DROP TABLE IF EXISTS {quote(pending_name(name))}" for name in gone])
+            for statements in steps.stages(self._read):
+                self._run(statements)
+            fill()
+            self._run(steps.constraints())
         except Refused as refused:
             reason = "rows that exist break a new unique index: " * (refused.cause == "unique") + str(refused)
             raise SchemaMismatch([reason]) from None
+        self._backend.run([self._set("format", str(FORMAT)), self._set("layout", msgspec.json.encode(new).decode())])
+
+    def _run(self, statements: Sequence[str]) -> list[list[Row]]:
+        return self._backend.run([(sql, ()) for sql in statements]) if statements else []
+
+    def _read(self, sql: str) -> list[Row]:
+        return self._run([sql])[0]
 
     def scratch(self, sides: Sequence[Table]) -> list[str]:
         """Statements that make the overlays' tables afresh: PostgreSQL's are shared, SQLite's are per connection."""

@@ -8,12 +8,13 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from osyflow.library import errors as osy
-from osyflow.store import migration
+from osyflow.store.altering import Alteration
 from osyflow.store.backend import Backend, Busy, Purpose, Refused, number_placeholders
 from osyflow.store.batches import Batcher
 from osyflow.store.catalog import Catalog
 from osyflow.store.errors import ConnectionLost, OutcomeUnknown, StoreError, StoreUnavailable, Superseded
-from osyflow.store.overlays import Overlays, PendingRows, side_table
+from osyflow.store.layouts import Layout, describe
+from osyflow.store.overlays import Overlays, PendingRows
 from osyflow.store.protocol import Hook, Overlay, Point, Routine, Row, Statement
 from osyflow.store.settling import Settlement
 from osyflow.store.staging import Staging
@@ -23,6 +24,8 @@ from osyflow.store.writes import Member, Verdict
 T = TypeVar("T")
 
 _MOST_LOSSES = 5
+_BETWEEN_ALTERATIONS = 0.5
+"""Seconds in which the commits that a failed attempt held back catch up."""
 _WARY_COMMITS = 4
 """Trouble comes in runs, on a hot row for one. After some, this many commits go straight to the careful way."""
 
@@ -48,14 +51,28 @@ class Database:
         self._numbered = functools.lru_cache(4096)(number_placeholders)
 
     def prepare(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
-        catalog = self._catalog
-        if self._persist(catalog.layout) != migration.describe(self.dialect, tables, triggers):
-            sides = [side_table(table) for table in tables if table.entity]
-            self._persist(self._transaction, "definitions", lambda: catalog.migrate(tables, triggers, sides))
+        if self.layout() != describe(self.dialect, tables, triggers):
+            self.alter(lambda alteration: alteration.extend(tables, triggers))
         self.adopt(tables)
 
+    def alter(self, work: Callable[[Alteration], T]) -> T:
+        alteration = Alteration(self._backend, self._catalog, self._bind)
+
+        def attempt() -> T:
+            try:
+                return self._transaction("definitions", lambda: work(alteration))
+            except Busy:
+                if self.dialect.name == "postgresql":
+                    time.sleep(_BETWEEN_ALTERATIONS)
+                raise
+
+        return self._persist(attempt)
+
+    def layout(self) -> Layout | None:
+        return self._persist(self._catalog.layout)
+
     def is_prepared(self) -> bool:
-        return self._persist(self._catalog.layout) is not None
+        return self.layout() is not None
 
     def fence(self, number: int) -> None:
         self._version = number
@@ -167,7 +184,7 @@ class Database:
         return Staging(self, table, lambda batch: self._persist(self._backend.read, (), (batch,)), temporary=temporary)
 
     def scan(self, sql: str) -> Generator[list[Row], None, None]:
-        self.read("BEGIN" if self.dialect.name == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        self._persist(self._backend.begin_snapshot)
         after = -(2**63)
         try:
             # Not persisted: a new connection would go on from another snapshot.

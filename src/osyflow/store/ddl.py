@@ -72,7 +72,7 @@ def add_references(dialect: Dialect, table: Table, columns: list[Column]) -> lis
 def create_index(dialect: Dialect, table: Table, index: Index) -> str:
     name, on = quote(index.name), quote(table.name)
     terms = [dialect.equatable(quote(column), table.column(column).kind) for column in index.columns]
-    if _is_constraint(dialect, table, index):
+    if _is_constraint(dialect, index, table.entity):
         rule = f"UNIQUE ({', '.join(terms)})"
         if index.where:
             rule = f"EXCLUDE ({', '.join(f'{term} WITH =' for term in terms)}) WHERE ({index.where})"
@@ -80,14 +80,25 @@ def create_index(dialect: Dialect, table: Table, index: Index) -> str:
     if dialect.name == "sqlite" and table.entity and index.unique and index.where:
         # Subtypes may each have an index on the same columns, and SQLite's errors name only indexes on expressions.
         terms.append("(0 + 0)")
+    if dialect.name == "postgresql" and table.entity:
+        # That is how queries sort, and an index serves only its own order and the reverse.
+        nullable = (table.column(column).nullable for column in index.columns)
+        terms = [term + " NULLS FIRST" * is_nullable for term, is_nullable in zip(terms, nullable, strict=True)]
     where = f" WHERE {index.where}" if index.where else ""
     return f"CREATE {'UNIQUE ' * index.unique}INDEX {name} ON {on} ({', '.join(terms)}){where}"
 
 
-def drop_index(dialect: Dialect, table: Table, index: Index) -> str:
-    if _is_constraint(dialect, table, index):
-        return f"ALTER TABLE {quote(table.name)} DROP CONSTRAINT IF EXISTS {quote(index.name)}"
+def drop_index(dialect: Dialect, table: str, index: Index, *, entity: bool) -> str:
+    if _is_constraint(dialect, index, entity):
+        return f"ALTER TABLE {quote(table)} DROP CONSTRAINT IF EXISTS {quote(index.name)}"
     return f"DROP INDEX IF EXISTS {quote(index.name)}"
+
+
+def rename_table(dialect: Dialect, former: str, name: str) -> list[str]:
+    """Only an entity's table is ever renamed."""
+    prefixes = ("osy_primary_", "osy_order_") if dialect.name == "postgresql" else ()
+    indexes = [f"ALTER INDEX {quote(prefix + former)} RENAME TO {quote(prefix + name)}" for prefix in prefixes]
+    return [f"ALTER TABLE {quote(former)} RENAME TO {quote(name)}", *indexes]
 
 
 def create_trigger(dialect: Dialect, trigger: Trigger) -> list[str]:
@@ -119,9 +130,9 @@ def drop_trigger(dialect: Dialect, trigger: Trigger) -> str:
     return f"DROP FUNCTION IF EXISTS {quote(trigger.name)}() CASCADE"
 
 
-def _is_constraint(dialect: Dialect, table: Table, index: Index) -> bool:
+def _is_constraint(dialect: Dialect, index: Index, entity: bool) -> bool:
     """PostgreSQL can defer a constraint to the end of the transaction, but not a bare index."""
-    return dialect.name == "postgresql" and table.entity and index.unique
+    return dialect.name == "postgresql" and entity and index.unique
 
 
 def column_sql(dialect: Dialect, column: Column) -> str:

@@ -8,7 +8,7 @@ Any call may raise `errors.StoreUnavailable`. Busy locks, deadlocks and dropped 
 
 from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -17,8 +17,11 @@ from osyflow.store.tables import Table, Trigger
 from osyflow.store.writes import Member, Verdict
 
 if TYPE_CHECKING:
+    from osyflow.store.altering import Alteration
+    from osyflow.store.layouts import Layout
     from osyflow.store.staging import Staging
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 Statement = tuple[str, Sequence[Any]]
 """SQL and its parameters."""
@@ -66,8 +69,20 @@ class Overlay(Protocol):
         """Forget everything, after a commit or a discard, and when the unit ends. The overlay can be used again."""
 
 
-class Store(Protocol):
+class Viewer(Protocol):
+    """What planning a deploy needs, from a `Store` or from within the deploy's own transaction."""
+
     dialect: Dialect
+
+    def layout(self) -> "Layout | None":
+        """The tables that Osyflow has made here, if any. Raises `StoreError` if the database has a newer format."""
+
+    def define(self, routines: Sequence[Routine]) -> None: ...
+
+    def read(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+
+class Store(Viewer, Protocol):
     hook: Hook | None
 
     def prepare(self, tables: Sequence[Table], triggers: Sequence[Trigger] = ()) -> None:
@@ -76,6 +91,9 @@ class Store(Protocol):
         Safe when several processes do it at once, and only reads when nothing changed. Raises `SchemaMismatch`, having
         changed nothing, if more than adding is needed, and `StoreError` if the database has a newer format.
         """
+
+    def alter(self, work: "Callable[[Alteration], T]") -> T:
+        """Do the work in one transaction that may change definitions. It may be called more than once."""
 
     def is_prepared(self) -> bool:
         """Whether Osyflow has made its tables here. Raises `StoreError` if the database has a newer format."""

@@ -52,6 +52,7 @@ class PostgresqlBackend:
         self.dialect = POSTGRESQL
         self._address = Address(url)
         self.location = self._address.location
+        self._patience = patience
         token = os.urandom(8).hex()
         self._schema = f"osy_test_{token}" if throwaway else None
         self._hints = Hints(self._address, self._schema or "osy_work")
@@ -96,7 +97,7 @@ class PostgresqlBackend:
 
     def _link(self) -> Link:
         if self._open_link is None:
-            link = self._open_link = Link(self._address)
+            link = self._open_link = Link(self._address, self._patience)
             if not link.pooled:
                 link.send([_set(self._session, local=False)], prepare=False)
         return self._open_link
@@ -224,6 +225,10 @@ class PostgresqlBackend:
         answer, _ = self._send([(_ASK, (self._receipt,)), ("COMMIT", ())])
         self._has_receipt = True
         return bool(self._link().rows(answer)[0][0] == str(self._transactions))
+
+    def begin_snapshot(self) -> None:
+        self._queued = [("BEGIN ISOLATION LEVEL REPEATABLE READ", ()), _set(self._session, local=True)]
+        self._send([])
 
     def make_room(self) -> bool:
         return not self._link().pooled

@@ -33,6 +33,7 @@ _DEFAULTS = {
 }
 _OLDEST_SERVER = 140000
 _MOST_PREPARED = 1000
+_LONGEST_SILENCE = 10.0
 
 _BUSY = ("40001", "40P01", "55P03")
 _UNAVAILABLE = ("53", "57", "58", "XX", "25006", "42501")
@@ -63,6 +64,14 @@ class Address:
             raise StoreError("the PostgreSQL URL is not valid: in a password, write @ as %40 and / as %2F")
         self.location = f"the PostgreSQL database {host}{':' * bool(port)}{port}/{name}"
 
+    def is_frozen(self) -> bool:
+        """Whether the server leaves a new connection unanswered. Even a refusal is a sign of life."""
+        try:
+            psycopg.connect(**self._parameters).close()
+        except psycopg.Error as error:
+            return isinstance(error, psycopg.errors.ConnectionTimeout)
+        return False
+
     def connect(self) -> psycopg.Connection[Any]:
         try:
             return psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
@@ -73,7 +82,9 @@ class Address:
 class Link:
     """`pooled` says that each transaction may run in a different server session."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, patience: float) -> None:
+        self._address = address
+        self._longest_silence = min(max(patience, 1.0), _LONGEST_SILENCE)
         self._location = address.location
         self._connection = address.connect()
         self._connection.adapters.register_loader("uuid", TextLoader)
@@ -186,13 +197,13 @@ class Link:
         if wire.flush():
             selector.modify(wire.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
             while wire.flush():
-                selector.select()
+                self._wait()
                 wire.consume_input()
             selector.modify(wire.socket, selectors.EVENT_READ)
         results: list[PGresult] = []
         while True:
             while wire.is_busy():
-                selector.select()
+                self._wait()
                 wire.consume_input()
             result = wire.get_result()
             if result is None:
@@ -204,6 +215,12 @@ class Link:
                 raise error
             else:
                 results.append(result)
+
+    def _wait(self) -> None:
+        """A statement may take any time, and the kernel of a frozen server still answers keepalives: ask the server."""
+        while not self._selector.select(self._longest_silence):
+            if self._address.is_frozen():
+                raise ConnectionLost("the server has stopped answering")
 
     def _sort_error(self, result: PGresult) -> Exception:
         def field(name: pq.DiagnosticField) -> str:

@@ -29,6 +29,7 @@ class SqliteBackend:
         self._connection = connect(path, self.location, patience)
         self._cursor = self._connection.cursor()
         self._has_savepoint = False
+        self._is_altering = False
         self._data_version = 0
         self.changed()
 
@@ -60,6 +61,10 @@ class SqliteBackend:
 
     def begin(self, purpose: Purpose, version: int | None = None) -> None:
         self._has_savepoint = False
+        if purpose == "definitions":
+            # Dropping a table in order to rebuild it would otherwise clear the references to its rows.
+            self._is_altering = True
+            self._execute("PRAGMA foreign_keys = OFF")
         if version is None:
             self._execute("BEGIN IMMEDIATE")
         elif self._execute("BEGIN IMMEDIATE; SELECT 1 FROM osy_version WHERE number > ?", (version,)):
@@ -142,11 +147,19 @@ class SqliteBackend:
 
     def commit(self) -> None:
         self._execute("COMMIT")
+        if self._is_altering:
+            self._stop_altering()
+
+    def _stop_altering(self) -> None:
+        self._execute("PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF")
+        self._is_altering = False
 
     def rollback(self) -> None:
         if self._connection.in_transaction:
             with contextlib.suppress(apsw.Error):
                 self._cursor.execute("ROLLBACK")
+        if self._is_altering:
+            self._stop_altering()
 
     def cut(self) -> None:
         self.rollback()
@@ -154,6 +167,9 @@ class SqliteBackend:
     def landed(self) -> bool:
         """No reply is lost within one process: only a hook can say so, and it is called once COMMIT has succeeded."""
         return True
+
+    def begin_snapshot(self) -> None:
+        self._execute("BEGIN")
 
     def make_room(self) -> bool:
         self._execute("PRAGMA temp_store = FILE; PRAGMA cache_size = -65536")
