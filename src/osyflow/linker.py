@@ -17,13 +17,19 @@ from osyflow.model.resumable import MAX_DEPTH, Abandon
 PROGRAM = "$program"
 """The global in which the generated module leaves its `Program`."""
 
+CURRENT = "$current"
+"""The global in which an old version finds the current `Program`."""
+
 UNWINDING = (Exception, Abandon, AssertionFailed)
 """All that makes a `finally` run. The engine's other signals end a stretch that is then dropped, or a whole test."""
 
 
-def link(compiled: bytes) -> Program:
-    """Run what `emit` made. Each call gives a program with types and static fields of its own."""
-    namespace: dict[str, Any] = {"__name__": "osyflow.generated", "alarm": False}
+def link(compiled: bytes, onto: Program | None = None) -> Program:
+    """Run what `emit` made. Each call gives a program with types and static fields of its own.
+
+    What was emitted as an old version needs the current program, whose schema and enums it then shares.
+    """
+    namespace: dict[str, Any] = {"__name__": "osyflow.generated", "alarm": False, CURRENT: onto}
     for code in marshal.loads(compiled):
         exec(code, namespace)
     program: Program = namespace[PROGRAM]

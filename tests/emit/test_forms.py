@@ -73,7 +73,7 @@ def function(number):
 def resume_to_the_end(resumable, a, b, log):
     frame, value = Frame(resumable, {"a": a, "b": b, "log": log}), None
     while isinstance(signal := resumable.code(frame, value, None), Checkpoint):
-        assert frame.locals.keys() == resumable.labels[frame.label].locals.keys()
+        assert frame.locals.keys() >= resumable.labels[frame.label].locals.keys()
         frame, value = Frame(resumable, copy.copy(frame.locals), frame.label), signal.value
     assert isinstance(signal, Return)
     return signal.value

@@ -15,18 +15,23 @@ import warnings
 from osyflow.check.symbols import Model
 from osyflow.diagnostics import Diagnostic
 from osyflow.emit import python
+from osyflow.emit.adapting import adapt
 from osyflow.emit.module import Module
 from osyflow.emit.program import generate
+from osyflow.model.present import Present
 
 __all__ = ["emit", "show"]
 
 
-def emit(model: Model, tests: bool) -> tuple[bytes, list[Diagnostic]]:
+def emit(model: Model, tests: bool, onto: Present | None = None) -> tuple[bytes, list[Diagnostic]]:
     """Compile a model that has no errors. The diagnostics are of queries and rules that cannot become SQL.
 
     The bytes suit only this version of Python and of Osyflow, and must not be linked if there are errors.
+    `onto` asks for an old version, to be linked onto the program that it describes, and changes the model.
     """
-    module = Module(model, tests)
+    if onto is not None:
+        adapt(model, onto)
+    module = Module(model, tests, onto)
     parts = generate(module)
     with warnings.catch_warnings():
         # Python's advice on code such as `1 is None` is no use to someone who wrote Osy#.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import assert_never
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from msgspec import Struct
 from osyflow.emit import flow, runtime
 from osyflow.emit import python as py
 from osyflow.emit.imports import Imports
+from osyflow.model.outline import LOOP
 
 FRAME, VALUE, THROWN = "$frame", "$value", "$thrown"
 
@@ -24,13 +26,16 @@ class Branch(Struct):
 
 
 class Park(Struct):
-    """Stop at a checkpoint. The other fields are those of its `Label`."""
+    """Stop at a checkpoint. The other fields are those of its `Label` and its `Site`."""
 
     at: flow.Suspend
     resume: Block
     guarded: bool
     cleaning: bool
     nesting: tuple[str, ...]
+    path: tuple[tuple[int, int], ...]
+    cleanups: tuple[tuple[flow.Finally, tuple[str, ...]], ...]
+    """Each `finally` that it is in, with the jumps that may be waiting for it to end."""
 
 
 class Block(Struct, eq=False):
@@ -65,7 +70,9 @@ class _Flattener:
         self._guards: list[_Guard] = []
         self._targets: dict[flow.Target, tuple[Block, int]] = {}
         self._nesting: list[str] = []
-        self._cleaning = 0
+        self._forks = count()
+        self._cleaning: list[_Guard] = []
+        self._path: list[tuple[int, int]] = []
 
     def _new(self) -> Block:
         return Block(self._handler)
@@ -93,6 +100,12 @@ class _Flattener:
         yield
         self._nesting.pop()
         self._handler = outer
+
+    @contextmanager
+    def _along(self, fork: int, arm: int) -> Iterator[None]:
+        self._path.append((fork, arm))
+        yield
+        self._path.pop()
 
     def steps(self, steps: list[flow.Step]) -> None:
         for step in steps:
@@ -128,16 +141,19 @@ class _Flattener:
         for arm, body in zip(choice.arms, bodies, strict=True):
             self.steps(arm.prelude)
             self._add(Branch(arm.test, body))
-        self.steps(choice.otherwise)
-        for arm, body in zip(choice.arms, bodies, strict=True):
+        fork = next(self._forks)
+        with self._along(fork, 0):
+            self.steps(choice.otherwise)
+        for number, (arm, body) in enumerate(zip(choice.arms, bodies, strict=True), 1):
             self._add(Branch(None, end))
             self._start(body)
-            self.steps(arm.body)
+            with self._along(fork, number):
+                self.steps(arm.body)
         self._enter(end)
 
     def _loop(self, loop: flow.Loop) -> None:
         top, again, end = self._new(), self._target(loop.again), self._target(loop.end)
-        with self._inside(loop.name, self._handler):
+        with self._inside(loop.name, self._handler), self._along(next(self._forks), LOOP):
             self._enter(top)
             self.steps(loop.prelude)
             if not py.is_true(loop.test):
@@ -212,11 +228,11 @@ class _Flattener:
         self._clean_up("throw", py.null(), py.load(THROWN))
         self._guards.pop()
 
-        self._cleaning += 1
+        self._cleaning.append(guard)
         with self._inside("finally", failed):
             self._start(guard.cleanup)
             self.steps(step.cleanup)
-        self._cleaning -= 1
+        self._cleaning.pop()
         self._enter(self._new())
         self._go_on(guard)
         self._add(Branch(None, end))
@@ -275,7 +291,9 @@ class _Flattener:
 
     def _suspend(self, suspend: flow.Suspend) -> None:
         resume = self._new()
-        self._add(Park(suspend, resume, bool(self._guards), bool(self._cleaning), tuple(self._nesting)))
+        cleanups = tuple((guard.step, tuple(guard.exits)) for guard in self._cleaning)
+        place = tuple(self._nesting), tuple(self._path), cleanups
+        self._add(Park(suspend, resume, bool(self._guards), bool(self._cleaning), *place))
         self._start(resume)
         with self._when(py.is_not_null(py.load(THROWN))):
             self._add(py.at(ast.Raise(py.load(THROWN)), suspend.line))

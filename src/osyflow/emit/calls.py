@@ -11,7 +11,7 @@ from osyflow.check.symbols import Effect
 from osyflow.check.types import Type
 from osyflow.emit import flow, names, places, runtime, values
 from osyflow.emit import python as py
-from osyflow.emit.lowering import Lowering, Rules, saved_name
+from osyflow.emit.lowering import Lowering, Rules
 from osyflow.emit.module import Module, Routine
 from osyflow.emit.type_values import of_declaration
 
@@ -48,7 +48,7 @@ def _closure_can_checkpoint(module: Module, closure: typed.Closure) -> bool:
 def frame(module: Module, routine: Routine, arguments: Sequence[ast.expr]) -> ast.expr:
     """A frame of the routine that has not started."""
     pairs = zip((*routine.captures, *routine.parameters), arguments, strict=True)
-    given = {str(saved_name(local)): argument for local, argument in pairs if local is not None}
+    given = {str(names.of_local(local)): argument for local, argument in pairs if local is not None}
     return runtime.signal("Frame", module.imports, module.resumable(routine), py.dict_of(given))
 
 
@@ -60,7 +60,7 @@ def refuse_waiting(module: Module) -> ast.stmt:
 def _with_arguments(
     lowering: Lowering, sources: Sequence[typed.Expression], type_: Type, call: Callable[[list[ast.expr]], ast.expr]
 ) -> ast.expr:
-    """An `out` or `ref` argument is a cell: a local's own, or one that is copied to its place after the call."""
+    """An `out` or `ref` argument is a local's own cell, an alias, or a cell that is copied back after the call."""
     copies: list[tuple[typed.Expression, ast.expr]] = []
 
     def lower(source: typed.Expression) -> ast.expr:
@@ -68,6 +68,8 @@ def _with_arguments(
             return lowering.value(source)
         if isinstance(source.target, typed.Variable):
             return py.load(lowering.name(source.target.local))
+        if (alias := places.alias(lowering, source.target)) is not None:
+            return lowering.hold(alias, f"ref {source.type}")
         cell = lowering.imports.call("library.values", "Cell", lowering.value(source.target))
         copies.append((source.target, lowering.hold(cell, f"ref {source.type}")))
         return copies[-1][1]
@@ -85,14 +87,26 @@ def _run_frame(
 ) -> ast.expr:
     signal, verb = ("Spawn", "start") if routine.is_async and not awaited else ("Call", "call")
     started = frame(lowering.module, routine, arguments)
-    return lowering.suspend(f"{verb} {name}", runtime.signal(signal, lowering.imports, started), type_)
+    return lowering.suspend(
+        f"{verb} {name}", runtime.signal(signal, lowering.imports, started), type_, [routine], starts=signal == "Spawn"
+    )
 
 
-def _enter(lowering: Lowering, name: str, entered: ast.expr, type_: Type) -> ast.expr:
+def _overrides(module: Module, function: symbols.Overridable) -> list[Routine]:
+    """The function and all that override it."""
+    found = [function]
+    for each in found:
+        found += [other for other in each.implementers if other not in found]
+    return [module.routine(each.code) for each in found if isinstance(each, symbols.Function) and each.code]
+
+
+def _enter(lowering: Lowering, function: symbols.Function, entered: ast.expr, type_: Type) -> ast.expr:
     """`entered` gives either the signal that runs the callee, or its result if it had no need of a frame."""
     result = lowering.hold(entered, type_)
     with lowering.apart() as steps:
-        lowering.add(py.assign(result, lowering.suspend(f"call {name}", result, type_)))
+        callees = _overrides(lowering.module, function)
+        answer = lowering.suspend(f"call {function.name}", result, type_, callees, starts=function.is_async)
+        lowering.add(py.assign(result, answer))
     signals = py.tuple_of(lowering.imports.name("model.resumable", each) for each in ("Call", "Spawn"))
     lowering.add(flow.only_if(py.call(py.load("isinstance"), result, signals), steps))
     return result
@@ -115,7 +129,7 @@ def _call_directly(
         return py.call(module.plain(routine), *arguments)
     if function in module.stubbed:
         module.resumable(routine)
-        return _enter(lowering, function.name, py.call(py.load(names.of_entry(routine.name)), *arguments), type_)
+        return _enter(lowering, function, py.call(py.load(names.of_entry(routine.name)), *arguments), type_)
     return _run_frame(lowering, function.name, routine, arguments, type_, awaited=awaited)
 
 
@@ -124,12 +138,12 @@ def _call(lowering: Lowering, node: typed.Call, awaited_type: Type | None = None
 
     def call(arguments: list[ast.expr]) -> ast.expr:
         if _is_dispatched(node):
-            attribute = names.method_attribute(function)
+            attribute, holder = names.method_attribute(function), lowering.module.holder(function, arguments[0])
             if not (lowering.resumable and can_checkpoint(function)):
-                return py.method(arguments[0], attribute, *arguments[1:])
+                return py.method(holder, attribute, *arguments[1:])
             lowering.module.entered_slots.add(attribute)
-            entered = py.method(arguments[0], names.of_entry(attribute), *arguments[1:])
-            return _enter(lowering, function.name, entered, type_)
+            entered = py.method(holder, names.of_entry(attribute), *arguments[1:])
+            return _enter(lowering, function, entered, type_)
         if node.receiver is not None and not _is_this(node.receiver):
             first, again = lowering.twice(arguments[0])
             arguments[0] = ast.IfExp(py.is_not_null(first), again, runtime.not_null(again, lowering.imports))
@@ -186,10 +200,6 @@ def invoke_action(lowering: Lowering, action: typed.Expression) -> ast.expr:
     return py.call(lowering.module.plain(routine), *values.captures(lowering, routine))
 
 
-def _initialize_exception(lowering: Lowering, receiver: ast.expr, arguments: list[ast.expr]) -> ast.expr:
-    return py.method(lowering.imports.name("library.errors", "OsyException"), "__init__", receiver, *arguments)
-
-
 def _new_object(lowering: Lowering, node: typed.NewObject) -> ast.expr:
     def construct(arguments: list[ast.expr]) -> ast.expr:
         held = [lowering.simple(each, source.type) for each, source in zip(arguments, node.arguments, strict=True)]
@@ -197,7 +207,7 @@ def _new_object(lowering: Lowering, node: typed.NewObject) -> ast.expr:
         if node.constructor is not None:
             lowering.discard(_call_directly(lowering, node.constructor, [made, *held], types.VOID))
         elif held:
-            lowering.discard(_initialize_exception(lowering, made, held))
+            lowering.discard(py.method(made, "__init__", *held))
         return made
 
     made = _with_arguments(lowering, node.arguments, node.type, construct)
@@ -209,8 +219,8 @@ def _new_object(lowering: Lowering, node: typed.NewObject) -> ast.expr:
 
 
 def _base_exception(lowering: Lowering, node: typed.InitializeException) -> ast.expr:
-    receiver, *arguments = lowering.operands([node.receiver, *node.arguments])
-    return _initialize_exception(lowering, receiver, arguments)
+    receiver, model = lowering.operands([node.receiver, node.model])
+    return py.method(receiver, "take_after", model)
 
 
 def _setting(lowering: Lowering, node: typed.SettingValue) -> ast.expr:

@@ -2,15 +2,16 @@
 
 import ast
 
-from osyflow.check import symbols, typed
-from osyflow.emit import calls, functions, names
+from osyflow.check import symbols, typed, types
+from osyflow.emit import calls, functions, inheriting, names, places
 from osyflow.emit import python as py
 from osyflow.emit.module import Module
 from osyflow.emit.type_values import of_declaration
 
 Value = symbols.Variable | symbols.Property
 
-_KNOWN_TO_LIBRARY = {("ToString", 0), ("GetHashCode", 0), ("Equals", 1), ("CompareTo", 1)}
+_OF_OBJECT = ("ToString()", "GetHashCode()", "Equals(object)")
+_FOUND_BY_NAME = {("CompareTo", 1), ("Dispose", 0)}
 
 
 def methods_of(owner: symbols.Class | symbols.Entity) -> list[symbols.Function]:
@@ -18,6 +19,8 @@ def methods_of(owner: symbols.Class | symbols.Entity) -> list[symbols.Function]:
 
 
 def enum_class(module: Module, enum: symbols.Enum) -> list[ast.stmt]:
+    if module.onto is not None and not module.is_gone(enum):
+        return [py.assign(of_declaration(enum), inheriting.current_enum(enum.key))]
     labels = {name: py.constant(each.label) for name, each in enum.members.items() if each.label != name}
     members = py.constant(tuple(enum.members))
     numbers = py.constant(tuple(each.number for each in enum.members.values()))
@@ -30,7 +33,7 @@ def enum_class(module: Module, enum: symbols.Enum) -> list[ast.stmt]:
 
 def row_class(module: Module, entity: symbols.Entity) -> ast.stmt:
     base = module.imports.name("data", "Row") if entity.base is None else of_declaration(entity.base)
-    members = {"__slots__": py.constant(())} | _methods(module, entity)
+    members = {"__slots__": py.constant(())} | _methods(module, entity) | inheriting.widened_fields(module, entity)
     members |= {names.value_attribute(each): _property(module, each) for each in entity.computed.values()}
     return py.assign(of_declaration(entity), module.types.make_class(entity.name, entity.key, [base], members))
 
@@ -53,12 +56,29 @@ def object_class(module: Module, declaration: symbols.Class) -> list[ast.stmt]:
             members.pop(names.of_entry(attribute), None)
         members |= _members(module, declaration)
         members["shape"] = _shape(module, declaration)
+        members |= _equality(module, declaration)
+        markers = {each.name for each in declaration.library_interfaces}
+        markers -= {each.name for each in declaration.base.library_interfaces} if declaration.base else set()
         bases = [_base(module, declaration), *map(of_declaration, interfaces)]
+        bases += map(module.imports.library_class, sorted(markers))
         _define_allocator(module, declaration)
     if declaration.library_base is None:
         members["__slots__"] = py.constant(tuple(map(names.storage_attribute, _stored(declaration, static=False))))
     made = module.types.make_class(declaration.name, declaration.key, bases, members)
     return [py.assign(of_declaration(declaration), made), *_statics(module, declaration)]
+
+
+def _equality(module: Module, declaration: symbols.Class) -> dict[str, ast.expr]:
+    """Collections use the `Equals` of `IEquatable<T>`, also where that of `object` is not overridden."""
+    for interface in declaration.library_interfaces:
+        method = declaration.method_taking("Equals", interface.arguments, types.BOOL)
+        cls = module.types.class_of(interface.arguments[0]) if interface.name == "IEquatable" else None
+        if method and cls and not declaration.method_taking("Equals", (types.OBJECT,), types.BOOL):
+            this, other = py.load("$this"), py.load("$other")
+            fits = py.call(py.load("isinstance"), other, cls)
+            body = ast.Return(py.all_of([fits, py.method(this, names.method_attribute(method), other)]))
+            return {"m_Equals": module.define(py.define(f"equality of {declaration.key}", [this.id, other.id], [body]))}
+    return {}
 
 
 def _base(module: Module, declaration: symbols.Class) -> ast.expr:
@@ -109,8 +129,8 @@ def _methods(module: Module, owner: symbols.Class | symbols.Entity) -> dict[str,
             del members[names.of_entry(attribute)]
         elif calls.can_checkpoint(method):
             members[names.of_entry(attribute)] = py.load(names.of_entry(module.routine(method.code).name))
-        is_known = (method.name, len(method.parameters)) in _KNOWN_TO_LIBRARY
-        if is_known and (method.is_virtual or method.name == "CompareTo"):
+        overrides_object = method.is_virtual and method.signature in _OF_OBJECT
+        if overrides_object or (method.name, len(method.parameters)) in _FOUND_BY_NAME:
             members[f"m_{method.name}"] = members[attribute]
     return members
 
@@ -141,10 +161,10 @@ def initial_value(module: Module, code: symbols.Code, *owner: ast.expr) -> ast.e
 
 
 def _fill(module: Module, holder: ast.expr, values: list[Value], *, zero_first: bool) -> list[ast.stmt]:
-    places = [(py.attribute(holder, names.storage_attribute(each)), each) for each in values]
-    zeros = [py.assign(at, module.types.zero(each.type)) for at, each in places if zero_first or not each.initializer]
+    targets = [(py.attribute(holder, names.storage_attribute(each)), each) for each in values]
+    zeros = [py.assign(at, module.types.zero(each.type)) for at, each in targets if zero_first or not each.initializer]
     return zeros + [
-        py.assign(at, initial_value(module, each.initializer, holder)) for at, each in places if each.initializer
+        py.assign(at, initial_value(module, each.initializer, holder)) for at, each in targets if each.initializer
     ]
 
 
@@ -152,16 +172,19 @@ def _define_allocator(module: Module, declaration: symbols.Class) -> None:
     this = py.load("$this")
     values = [each for owner in declaration.lineage() for each in _stored(owner, static=False)]
     body = [py.assign(this, py.call(of_declaration(declaration))), *_fill(module, this, values, zero_first=False)]
-    module.define(py.define(names.of_allocator(declaration), [], [*body, ast.Return(this)]))
+    first = [ast.Expr(places.statics(owner)) for owner in declaration.lineage() if owner.static_constructor]
+    module.define(py.define(names.of_allocator(declaration), [], [*first, *body, ast.Return(this)]))
 
 
 def _statics(module: Module, declaration: symbols.Class) -> list[ast.stmt]:
     """Static fields are initialised on first use, since that may need a context, and again if that throws."""
     values = _stored(declaration, static=True)
-    if not values:
+    if not values and declaration.static_constructor is None:
         return []
     holder = py.load(names.of_statics(declaration))
     fill = _fill(module, holder, values, zero_first=True)
+    if declaration.static_constructor is not None:
+        fill.append(ast.Expr(py.call(module.plain(declaration.static_constructor))))
     undo = ast.ExceptHandler(None, None, [py.assign(holder, py.null()), ast.Raise()])
     body = [
         ast.Global([holder.id]),

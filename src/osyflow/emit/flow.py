@@ -12,6 +12,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from osyflow.model.outline import Site
+
 
 class Target(Struct, eq=False):
     """Where a jump leads: the end of a loop or a block, or the tail of a loop."""
@@ -108,6 +110,12 @@ class Suspend(Struct):
     signal: ast.expr
     result: str | None
     line: int
+    site: Site
+    """What is known of it before the code is flattened."""
+    spare: tuple[str, ...]
+    """Locals to save even if nothing reads them again. All of them have been assigned."""
+    touched: int
+    """How many of the function's locals have been mentioned so far."""
 
 
 Step = ast.stmt | Jump | Choice | Block | Loop | Each | Catch | Finally | Leave | Suspend

@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from osyflow.check import symbols, typed
 from osyflow.check.symbols import Effect
 from osyflow.diagnostics import Span
@@ -26,6 +28,7 @@ from osyflow.emit.lowering import Lowering
 from osyflow.emit.module import Module, Routine
 from osyflow.emit.queries import Host
 from osyflow.emit.statements import Statements
+from osyflow.model import outline
 from osyflow.model.resumable import MAX_DEPTH
 
 _RULES = {**values.RULES, **places.RULES, **operators.RULES, **choices.RULES, **calls.RULES, **surroundings.RULES}
@@ -126,12 +129,15 @@ def _define_plain(module: Module, routine: Routine) -> None:
 
 def _define_resumable(module: Module, routine: Routine) -> None:
     lowering, arguments = _start(module, routine, resumable=True)
+    for local in filter(None, (*routine.parameters, *routine.captures)):
+        lowering.offer(local)
     lowering.add(runtime.heed_alarm(module.imports, routine.span.line))
     _lower_body(lowering)
     body, stops = machine.resumable(lowering.steps, arguments, lowering.saved, module.imports)
     code = f"code of {routine.name}"
     module.define_as(code, py.define(routine.name, machine.PARAMETERS, body), routine.span)
-    labels = {stop.park.at.label: _label(module, routine, stop) for stop in stops}
+    labels = {stop.park.at.label: _label(lowering, stop) for stop in stops}
+    module.sites[routine] = {stop.park.at.label: _site(lowering, stop) for stop in stops}
     fields = py.constant(routine.name), py.load(code), py.dict_of(labels)
     module.resumables[routine.name] = runtime.signal("Resumable", module.imports, *fields)
     function = routine.function
@@ -144,11 +150,34 @@ def _define_resumable(module: Module, routine: Routine) -> None:
         )
 
 
-def _label(module: Module, routine: Routine, stop: machine.Stop) -> ast.expr:
-    park = stop.park
+def _label(lowering: Lowering, stop: machine.Stop) -> ast.expr:
+    module, routine, park = lowering.module, lowering.routine, stop.park
     place = map(py.constant, (routine.span.source.path, park.at.line, park.guarded, park.cleaning))
-    saved = py.dict_of({name: py.constant(type_) for name, type_ in stop.locals.items()})
+    saved = py.dict_of({name: py.constant(lowering.saved[local].type) for name, local in stop.live.items()})
     return runtime.signal("Label", module.imports, *place, saved, py.constant(park.nesting))
+
+
+def _site(lowering: Lowering, stop: machine.Stop) -> outline.Site:
+    park, saved = stop.park, lowering.saved
+    declared = set(lowering.locals.values())
+    touched = park.at.touched
+    return replace(
+        park.at.site,
+        path=park.path,
+        spare={name: saved[local].type for name, local in stop.spare.items()},
+        blank=tuple(
+            name
+            for name, local in stop.live.items()
+            if local in declared and saved[local].name and lowering.mentioned.get(local, touched) >= touched
+        ),
+        operands={
+            name: lowering.digest(saved[local].statement) for name, local in stop.live.items() if not saved[local].name
+        },
+        cleanups=tuple(
+            outline.Cleanup(str(saved[step.exit].name), str(saved[step.result].name), jumps)
+            for step, jumps in park.cleanups
+        ),
+    )
 
 
 def _authorize(module: Module, routine: Routine, arguments: list[str]) -> list[ast.stmt]:
@@ -192,6 +221,8 @@ def _recurses_directly(routine: Routine) -> bool:
     return Effect.CALLS_RECURSIVE not in code.effects and not any(
         isinstance(node, typed.Lambda | typed.Invoke | typed.LocalCall) for node in routine.nodes()
     )
+
+
 def _limit_depth(module: Module, routine: Routine) -> list[ast.stmt]:
     span = routine.span
     where = py.constant(routine.name), py.constant(f"{span.source.path}:{span.line}")

@@ -2,11 +2,10 @@
 
 import ast
 
-from osyflow.check import typed, types
+from osyflow.check import symbols, typed, types
 from osyflow.check.types import Type
 from osyflow.emit import values
 from osyflow.emit.lowering import Lowering
-from osyflow.emit.module import Routine
 
 
 class Host:
@@ -28,9 +27,10 @@ class Host:
         own = tuple(local for local in mentioned if local not in captures)
         span = parts[0].span
         result = values.Together(span, types.OBJECT, tuple(parts)) if isinstance(body, list) else body
-        name = lowering.module.closure_name(lowering.routine.name, "query", parameters, captures)
+        # Each form of a function has closures of its own, which must not be numbered in the order of their making.
+        name = f"{lowering.routine.name}/{'resumable ' * lowering.resumable}query on line {lowering.line}"
         block = typed.Block(span, (typed.Return(span, result),), own)
-        return values.closure_value(lowering, Routine(name, span, parameters, block, captures))
+        return values.closure_value(lowering, lowering.module.lift(name, span, parameters, block, captures))
 
     def _declared(self, expressions: list[typed.Expression]) -> set[typed.Local]:
         """The locals that begin inside the expressions. Any other that they assign lives in a cell."""
@@ -42,6 +42,9 @@ class Host:
                 case typed.Reference(target=typed.Variable(local=local)):
                     declared.add(local)
         return {local for local in declared if not self._lowering.module.is_cell(local)}
+
+    def widened_to(self, field: symbols.Field) -> str | None:
+        return self._lowering.module.widened_to(field)
 
     def runtime(self, module: str, name: str) -> ast.expr:
         return self._lowering.imports.foreign(module, name)

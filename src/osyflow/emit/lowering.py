@@ -12,23 +12,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from osyflow.check import typed
+from osyflow.check import typed, types
 from osyflow.check.types import Type
-from osyflow.emit import flow
+from osyflow.emit import fingerprints, flow, names
 from osyflow.emit import python as py
 from osyflow.emit.machine import Saved
 from osyflow.emit.module import Module, Routine
+from osyflow.model import outline
 
 Rules = Mapping[type, Callable[["Lowering", Any], ast.expr]]
 """How to lower each class of expression."""
 
 # Python's compiler recurses over an expression, so a deep one is cut into statements.
 _MOST_NESTING = 24
-_IMPLICIT_NAMES = {"this": "(this)", "item": "(item)", "actor": "(actor)", "user": "(user)", "temporary": None}
-
-
-def saved_name(local: typed.Local) -> str | None:
-    return _IMPLICIT_NAMES.get(local.role, local.name)
+_MOST_SPARE = 16
+_SMALL = {*types.NUMERIC, types.BOOL, types.CHAR, types.GUID}
+_SMALL |= {types.DATE_TIME, types.DATE_ONLY, types.TIME_ONLY, types.TIME_SPAN}
 
 
 class Lowering:
@@ -55,6 +54,16 @@ class Lowering:
         self.depth_argument: ast.expr | None = None
         """What a call of this very function passes as its depth, if it counts that way."""
         self.line = routine.span.line
+        self.statement: typed.Node | None = None
+        self.conditions: list[typed.Expression] = []
+        """Those of the branches that the statement is in."""
+        self.spare: list[str] = []
+        """The small locals that are in scope and certainly assigned."""
+        self.mentioned: dict[str, int] = {}
+        """When the code first used each local of the source."""
+        self._expression: typed.Expression | None = None
+        self._digests: dict[typed.Node, str] = {}
+        self._taken: set[str] = set()
         self._rules = rules
         self._query = query
         self._fixed: set[str] = set()
@@ -75,9 +84,22 @@ class Lowering:
     # Locals.
 
     def name(self, local: typed.Local) -> str:
+        name = self._declare(local)
+        self.mentioned.setdefault(name, len(self.mentioned))
+        return name
+
+    def offer(self, local: typed.Local) -> None:
+        """Let frames save a local that has just been assigned, if it is small, so that a later version can use it."""
+        type_ = types.underlying(local.type)
+        is_small = type_ in _SMALL or isinstance(type_, types.EntityType | types.EnumType)
+        is_plain = local.role != "temporary" and not self.module.is_cell(local)
+        if is_small and is_plain and len(self.spare) < _MOST_SPARE and self.name(local) not in self.spare:
+            self.spare.append(self.name(local))
+
+    def _declare(self, local: typed.Local) -> str:
         if local not in self.locals:
             is_cell = self.module.is_cell(local)
-            self.locals[local] = name = self.hidden(saved_name(local), f"{'ref ' * is_cell}{local.type}")
+            self.locals[local] = name = self.hidden(names.of_local(local), self.module.held_type(local))
             if is_cell or not local.reassigned:
                 self._fixed.add(name)
         return self.locals[local]
@@ -89,7 +111,7 @@ class Lowering:
     def begin(self, locals: Iterable[typed.Local]) -> None:
         """Start the lives of a scope's locals, so that closures made on each pass get their own."""
         for local in locals:
-            name = self.name(local)
+            name = self._declare(local)
             if self.module.is_cell(local):
                 self.add(py.assign(name, self.imports.call("library.values", "Cell")))
             elif local.captured:
@@ -98,7 +120,7 @@ class Lowering:
     def hidden(self, saved_as: str | None, type_: Type | str) -> str:
         """A new local."""
         name = f"%{saved_as or ''}.{len(self.saved)}"
-        self.saved[name] = Saved(saved_as, str(type_))
+        self.saved[name] = Saved(saved_as, str(type_), self.statement)
         return name
 
     def temporary(self, type_: Type | str) -> ast.Name:
@@ -111,13 +133,14 @@ class Lowering:
 
     def value(self, expression: typed.Expression) -> ast.expr:
         outer, self.line = self.line, expression.span.line
+        around, self._expression = self._expression, expression
         self._nesting += 1
         rule = self._query if self.module.queries.handles(expression) else self._rules[type(expression)]
         value = py.at(rule(self, expression), self.line)
         if self._nesting % _MOST_NESTING == 0:
             value = self.hold(value, expression.type)
         self._nesting -= 1
-        self.line = outer
+        self.line, self._expression = outer, around
         return value
 
     def effect(self, expression: typed.Expression) -> None:
@@ -179,11 +202,24 @@ class Lowering:
 
     # Checkpoints.
 
-    def suspend(self, label: str, signal: ast.expr, type_: Type | str) -> ast.expr:
-        """Stop at a checkpoint, and give the engine's answer. Labels that read alike are numbered in source order."""
-        self._labels[label] += 1
-        if self._labels[label] > 1:
-            label = f"{label} #{self._labels[label]}"
+    def suspend(
+        self, name: str, signal: ast.expr, type_: Type | str, callees: Iterable[Routine] = (), *, starts: bool = False
+    ) -> ast.expr:
+        """Stop at a checkpoint, and give the engine's answer. Labels that read alike are numbered as they evaluate."""
+        label = name
+        while label in self._taken:
+            self._labels[name] += 1
+            label = f"{name} #{self._labels[name] + 1}"
+        self._taken.add(label)
+        conditions = " ".join(map(self.digest, self.conditions))
+        marks = (conditions, "") if outline.is_labelled(name) else (self.digest(self._expression), conditions)
+        site = outline.Site(name, marks, str(type_), callees=tuple(each.name for each in callees), starts_task=starts)
         result = self.temporary(type_)
-        self.add(flow.Suspend(label, signal, result.id, self.line))
+        self.add(flow.Suspend(label, signal, result.id, self.line, site, tuple(self.spare), len(self.mentioned)))
         return result
+
+    def digest(self, node: typed.Node | None) -> str:
+        """Of a statement or an expression, without the blocks in it."""
+        if node is not None and node not in self._digests:
+            self._digests[node] = fingerprints.of_code([node], into_blocks=False)
+        return "" if node is None else self._digests[node]

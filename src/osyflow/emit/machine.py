@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from osyflow.check import typed
 from osyflow.emit import flow, runtime
 from osyflow.emit import python as py
 from osyflow.emit.blocks import FRAME, THROWN, VALUE, Block, Branch, Park, flatten, live_locals, reachable
@@ -22,13 +23,16 @@ class Saved(Struct, frozen=True):
 
     name: str | None
     type: str
+    statement: typed.Node | None
+    """Where it was made."""
 
 
 class Stop(Struct, frozen=True):
-    """A checkpoint, with the static type of each local that it saves, by the name that it is saved under."""
+    """A checkpoint, with the locals that it saves, by the names that they are saved under."""
 
     park: Park
-    locals: dict[str, str]
+    live: dict[str, str]
+    spare: dict[str, str]
 
 
 def flat(steps: list[flow.Step], imports: Imports) -> list[ast.stmt]:
@@ -45,12 +49,14 @@ def resumable(
     live = live_locals(blocks, saved)
     order = {local: number for number, local in enumerate(saved)}
     parks = [each for block in blocks for each in block.instructions if isinstance(each, Park)]
-    kept = {park.resume: _names(sorted(live[park.resume], key=order.__getitem__), saved) for park in parks}
+    stops = [_stop(park, sorted(live[park.resume], key=order.__getitem__), saved) for park in parks]
+    kept = {stop.park.resume: stop.live | stop.spare for stop in stops}
+    given = live[blocks[0]].union(*(park.at.spare for park in parks))
     printer = _Printer(blocks, kept, imports)
 
     # A local can seem to be needed on a path that never assigns it, as when a `finally` goes on in two ways.
     start = [py.assign(local, py.null()) for local in sorted(live[blocks[0]].difference(arguments))]
-    start += printer.entry(blocks[0], _names([each for each in arguments if each in live[blocks[0]]], saved))
+    start += printer.entry(blocks[0], _names([each for each in arguments if each in given], saved))
     body = [
         py.assign(_SAVED, py.attribute(py.load(FRAME), "locals")),
         py.assign(_LABEL, py.attribute(py.load(FRAME), "label")),
@@ -58,7 +64,13 @@ def resumable(
         *(py.when(py.equals(_LABEL, park.at.label), *printer.entry(park.resume, kept[park.resume])) for park in parks),
         printer.loop(),
     ]
-    return body, [Stop(park, {name: saved[local].type for name, local in kept[park.resume].items()}) for park in parks]
+    return body, stops
+
+
+def _stop(park: Park, live: list[str], saved: Mapping[str, Saved]) -> Stop:
+    names = _names([*live, *(local for local in park.at.spare if local not in live)], saved)
+    entries = [*names.items()]
+    return Stop(park, dict(entries[: len(live)]), dict(entries[len(live) :]))
 
 
 def _names(locals: Sequence[str], saved: Mapping[str, Saved]) -> dict[str, str]:

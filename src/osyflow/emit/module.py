@@ -8,13 +8,15 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from osyflow.check import symbols, typed
+from osyflow.check import symbols, typed, types
 from osyflow.diagnostics import Diagnostic, Span
 from osyflow.emit import names
 from osyflow.emit import python as py
 from osyflow.emit.imports import Imports
 from osyflow.emit.queries import QueryEmitter
 from osyflow.emit.type_values import TypeValues
+from osyflow.model import outline
+from osyflow.model.present import NUMBERS, Present
 
 GENERATED = "<osyflow>"
 """The file name of code that stands for no line of the source, and so is left out of stack traces."""
@@ -53,16 +55,19 @@ class Routine(Struct, eq=False):
 class Module:
     """Asking for a function's name is what gets it generated, so code that nothing can reach costs nothing."""
 
-    def __init__(self, model: symbols.Model, with_tests: bool) -> None:
+    def __init__(self, model: symbols.Model, with_tests: bool, onto: Present | None = None) -> None:
         self.model = model
+        self.onto = onto
+        """For an old version, the program that it is to be linked onto."""
         self.with_tests = with_tests
         self.diagnostics: list[Diagnostic] = []
         self.imports = Imports()
-        self.types = TypeValues(self.imports, self.define)
+        self.types = TypeValues(self.imports, self.define, self.is_gone)
         self.queries = QueryEmitter(model, self.diagnostics.append)
         self.definitions: dict[str, deque[ast.stmt]] = {}
         """By the path of the file that they come from."""
-        self.closures: list[str] = []
+        self.closures: list[Routine] = []
+        self.sites: dict[Routine, dict[str, outline.Site]] = {}
         self.resumables: dict[str, ast.expr] = {}
         self.owed: deque[tuple[Routine, bool]] = deque()
         """Each with whether it is the resumable form that is owed."""
@@ -87,17 +92,28 @@ class Module:
                 self.passed_by_reference.update(each.local for each in targets if isinstance(each, typed.Variable))
         for closure in code.checked.closures:
             assert closure.body is not None
-            name = self.closure_name(code.key, closure.name, closure.parameters, closure.captures)
-            self._routines[closure] = Routine(
-                name, closure.span, closure.parameters, closure.body, closure.captures, closure=closure
+            name = f"{code.key}/{closure.name or 'lambda'}"
+            routine = self._routines[closure] = self.lift(
+                name, closure.span, closure.parameters, closure.body, closure.captures
             )
+            routine.closure = closure
 
-    def closure_name(
-        self, inside: str, name: str | None, parameters: tuple[typed.Local, ...], captures: tuple[typed.Local, ...]
-    ) -> str:
-        """It names the captures, so that a saved closure is never given to code that expects others."""
-        text = f"{inside}/{name or 'lambda'}({','.join(each.name for each in parameters)})"
-        return self.unique(text + (f"[{','.join(each.name for each in captures)}]" if captures else ""))
+    def lift(
+        self,
+        name: str,
+        span: Span,
+        parameters: tuple[typed.Local, ...],
+        body: typed.Block,
+        captures: tuple[typed.Local, ...],
+    ) -> Routine:
+        """The name lists the captures in alphabetical order, so a saved closure never meets code that expects others.
+
+        Closures that would share a name must be lifted in source order.
+        """
+        captures = tuple(sorted(captures, key=lambda local: (local.name, local.span.start)))
+        name += f"({','.join(each.name for each in parameters)})"
+        name += f"[{','.join(each.name for each in captures)}]" if captures else ""
+        return Routine(self.unique(name), span, parameters, body, captures)
 
     def unique(self, name: str) -> str:
         self._taken[name] += 1
@@ -116,7 +132,7 @@ class Module:
         """The ordinary Python function."""
         routine = source if isinstance(source, Routine) else self.routine(source)
         if self._ask(routine, resumable=False) and routine.code is None:
-            self.closures.append(routine.name)
+            self.closures.append(routine)
         return py.load(routine.name)
 
     def optional(self, code: symbols.Code | None) -> ast.expr:
@@ -147,6 +163,49 @@ class Module:
 
     def is_cell(self, local: typed.Local) -> bool:
         return local.mode != "value" or (local.captured and local.reassigned) or local in self.passed_by_reference
+
+    def held_type(self, local: typed.Local) -> str:
+        if local.mode != "value":
+            return f"the caller's {local.type}"
+        return f"{outline.CELL * self.is_cell(local)}{local.type}"
+
+    # An old version.
+
+    def is_gone(self, symbol: symbols.Entity | symbols.Field | symbols.Enum | symbols.EnumMember) -> bool:
+        if self.onto is None:
+            return False
+        if isinstance(symbol, symbols.Field):
+            return symbol.name not in self.onto.entities.get(symbol.entity.name, {})
+        if isinstance(symbol, symbols.EnumMember):
+            return symbol.name not in self.onto.enums.get(symbol.enum.key, {})
+        if isinstance(symbol, symbols.Enum):
+            return symbol.key not in self.onto.enums
+        return symbol.name not in self.onto.entities
+
+    def widened_to(self, field: symbols.Field) -> str | None:
+        """The kind of number that the field has become, if it is another."""
+        if self.onto is None:
+            return None
+        was, now = str(types.underlying(field.type)), self.onto.entities.get(field.entity.name, {}).get(field.name)
+        return now if was != now and was in NUMBERS and now in NUMBERS else None
+
+    def former_numbers(self, type_: types.Type) -> ast.expr | None:
+        """The numbers that this version gives an enum's members, if they are no longer theirs."""
+        if self.onto is None or not isinstance(type_, types.EnumType):
+            return None
+        numbers = {name: member.number for name, member in type_.enum.members.items()}
+        if not self.onto.is_renumbered(type_.enum.key, numbers):
+            return None
+        table = {name: py.constant(number) for name, number in numbers.items()}
+        return self.imports.constant(("numbers", type_), "numbers", lambda: py.dict_of(table))
+
+    def holder(self, member: symbols.Field | symbols.Property | symbols.Function, target: ast.expr) -> ast.expr:
+        """What has the member as this version knows it."""
+        if isinstance(member, symbols.Field):
+            differs = self.widened_to(member) is not None
+        else:
+            differs = self.onto is not None and isinstance(member.owner, symbols.Entity)
+        return py.call(py.load(names.VIEW), target) if differs else target
 
 
 def _implicit_parameters(code: symbols.Code, body: typed.Body) -> tuple[typed.Local | None, ...]:

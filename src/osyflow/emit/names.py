@@ -3,8 +3,13 @@
 Names of functions and types are saved with parked runs, and show in stack traces, so they come from the symbols' keys.
 """
 
-from osyflow.check import symbols
+from osyflow.check import symbols, typed, types
+from osyflow.model.outline import ACTOR
 
+VIEW = "$view"
+"""In an old version, what gives a row's `model.former.View`."""
+
+_IMPLICIT_NAMES = {"this": "(this)", "item": "(item)", "actor": ACTOR, "user": "(user)", "temporary": None}
 _EXCEPTION_MEMBERS = ("Message", "InnerException", "StackTrace", "ParamName")
 
 
@@ -14,6 +19,30 @@ def of_function(key: str) -> str:
 
 def of_type(declaration: symbols.Class | symbols.Entity | symbols.Enum) -> str:
     return f"type {declaration.key}"
+
+
+def of_former_class(entity: symbols.Entity) -> str:
+    """In an old version, the class that holds the entity's members as they were."""
+    return f"former {entity.key}"
+
+
+def of_local(local: typed.Local) -> str | None:
+    """What a frame saves it as. A temporary has no name of its own."""
+    return _IMPLICIT_NAMES.get(local.role, local.name)
+
+
+def spell(type_: types.Type) -> str:
+    """The type by its declarations' keys, which tell namespaces apart and are not touched by later renames."""
+    match type_:
+        case types.EntityType(entity=declared) | types.EnumType(enum=declared) | types.ClassType(declaration=declared):
+            return declared.key
+        case types.Nullable():
+            return f"{spell(type_.inner)}?"
+        case types.Anonymous():
+            return "{ " + ", ".join(f"{spell(each)} {name}" for name, each in type_.members) + " }"
+        case types.Builtin(arguments=(_, *_)):
+            return f"{type_.name}<{', '.join(map(spell, type_.arguments))}>"
+    return str(type_)
 
 
 def of_entity(entity: symbols.Entity) -> str:
@@ -53,7 +82,11 @@ def method_attribute(function: symbols.Function) -> str:
 
 
 def value_attribute(member: symbols.Variable | symbols.Property) -> str:
-    """`m_X`, unless it would hide a member that every exception has."""
+    """`m_X`, unless it would hide a base's private member, or one that every exception has."""
+    if isinstance(member, symbols.Variable) and member.hides and isinstance(member.owner, symbols.Class):
+        return f"h{len([*member.owner.lineage()])}_{member.name}"
+    if isinstance(member, symbols.Property) and member.slot == symbols.EXCEPTION_MESSAGE:
+        return "m_Message"
     hides = isinstance(member.owner, symbols.Class) and member.owner.library_base and member.name in _EXCEPTION_MEMBERS
     return f"own_{member.name}" if hides else f"m_{member.name}"
 

@@ -244,7 +244,11 @@ def _numeric(lowering: Lowering, value: ast.expr, source: Type, target: Type) ->
 
 def _enum(lowering: Lowering, value: ast.expr, source: Type, target: Type) -> ast.expr:
     number = py.attribute(value, "number") if types.is_enum(source) else value
+    if numbers := lowering.module.former_numbers(source):
+        number = lowering.imports.call("model.former", "number_of", numbers, value)
     cls = lowering.module.types.class_of(target)
+    if cls is not None and (numbers := lowering.module.former_numbers(target)):
+        return lowering.imports.call("model.former", "member_at", numbers, cls, number)
     return number if cls is None else py.method(cls, "at", number)
 
 

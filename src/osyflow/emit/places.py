@@ -25,26 +25,28 @@ def _parts(place: Place) -> list[typed.Expression]:
     return [] if isinstance(place, typed.Variable) or place.target is None else [place.target]
 
 
+def statics(owner: symbols.Class) -> ast.expr:
+    """What holds the class's static fields, initialised now if this is their first use."""
+    return py.any_of([py.load(names.of_statics(owner)), py.call(py.load(names.of_static_initializer(owner)))])
+
+
 def _static(member: symbols.Variable | symbols.Property) -> ast.expr:
     assert isinstance(member.owner, symbols.Class)
-    initialize = py.call(py.load(names.of_static_initializer(member.owner)))
-    return py.attribute(
-        py.any_of([py.load(names.of_statics(member.owner)), initialize]), names.storage_attribute(member)
-    )
+    return py.attribute(statics(member.owner), names.storage_attribute(member))
 
 
-def _attribute(place: Place, parts: list[ast.expr]) -> ast.expr | None:
+def _attribute(lowering: Lowering, place: Place, parts: list[ast.expr]) -> ast.expr | None:
     """The place as a Python attribute, unless it takes a call to reach it."""
     match place:
         case typed.FieldAccess():
-            return py.attribute(parts[0], f"m_{place.field.name}")
+            return py.attribute(lowering.module.holder(place.field, parts[0]), f"m_{place.field.name}")
         case typed.AnonymousAccess():
             return py.attribute(parts[0], f"m_{place.name}")
         case typed.ObjectField() if not place.field.is_const:
             return py.attribute(parts[0], names.value_attribute(place.field)) if parts else _static(place.field)
         case typed.PropertyAccess(property=member):
             if parts and not place.through_base:
-                return py.attribute(parts[0], names.value_attribute(member))
+                return py.attribute(lowering.module.holder(member, parts[0]), names.value_attribute(member))
             if member.is_auto:
                 return py.attribute(parts[0], names.storage_attribute(member)) if parts else _static(member)
     return None
@@ -54,7 +56,10 @@ def _accessor(lowering: Lowering, member: symbols.Property, parts: list[ast.expr
     if member.is_static:
         return lowering.module.optional(member.setter if writes else member.getter)
     assert member.owner is not None
-    found = py.attribute(of_declaration(member.owner), names.value_attribute(member))
+    owner = of_declaration(member.owner)
+    if lowering.module.onto is not None and isinstance(member.owner, symbols.Entity):
+        owner = py.load(names.of_former_class(member.owner))
+    found = py.attribute(owner, names.value_attribute(member))
     return py.attribute(found, "fset" if writes else "fget")
 
 
@@ -67,7 +72,7 @@ def _variable(lowering: Lowering, node: typed.Variable) -> ast.expr:
 
 def _read(lowering: Lowering, place: Place) -> ast.expr:
     parts = lowering.operands(_parts(place))
-    found = _attribute(place, parts)
+    found = _attribute(lowering, place, parts)
     if found is not None:
         return found
     if isinstance(place, typed.ObjectField):
@@ -84,7 +89,7 @@ def _store(lowering: Lowering, place: Place, parts: list[ast.expr], value: ast.e
     elif isinstance(place, typed.LibraryCall):
         setter = lowering.imports.member(place.member.setter_key)
         lowering.discard(py.call(setter, *members.type_arguments(lowering, place), *parts, value))
-    elif (found := _attribute(place, parts)) is not None:
+    elif (found := _attribute(lowering, place, parts)) is not None:
         lowering.add(py.assign(found, value))
     else:
         assert isinstance(place, typed.PropertyAccess)
@@ -96,6 +101,21 @@ def store(lowering: Lowering, place: typed.Expression, value: ast.expr) -> None:
     assert isinstance(place, Place)
     written = _parts(place)
     _store_in_order(lowering, place, written, lowering.operands(written), value)
+
+
+def alias(lowering: Lowering, place: typed.Expression) -> ast.expr | None:
+    """An `Alias` of a field or of an array's element. None for any other place, which has no storage of its own."""
+    is_element = isinstance(place, typed.LibraryCall) and place.member.owner.name == "T[]"
+    # A frame cannot save the holder of static fields.
+    is_field = isinstance(place, typed.FieldAccess | typed.ObjectField) and (place.target or not lowering.resumable)
+    if not (is_element or is_field):
+        return None
+    assert isinstance(place, Place)
+    lowering.effect(place)  # throws now if the place does not exist
+    parts = lowering.operands(_parts(place))
+    if isinstance(found := _attribute(lowering, place, parts), ast.Attribute):
+        parts = [found.value, py.constant(found.attr)]
+    return lowering.imports.call("library.values", "Alias", *parts)
 
 
 def _store_in_order(

@@ -2,8 +2,10 @@
 
 import ast
 
+import msgspec
+
 from osyflow.check import symbols
-from osyflow.emit import calls, classes, entities, functions, names, runtime, workflows
+from osyflow.emit import calls, classes, entities, functions, inheriting, names, outlines, runtime, workflows
 from osyflow.emit import python as py
 from osyflow.emit.module import GENERATED, Module
 from osyflow.emit.type_values import of_declaration
@@ -14,13 +16,14 @@ from osyflow.linker import PROGRAM
 def generate(module: Module) -> list[tuple[str, ast.Module]]:
     """Parts to run in turn in one namespace, each with its file's name, since a Python code object has only one."""
     model = module.model
-    describing, schema = entities.schema(module)
+    describing, schema = ([], inheriting.current_schema()) if module.onto else entities.schema(module)
     parts = _parts(module)
     _define_all_code(module)
     declaring = [
         *(statement for each in model.enums for statement in classes.enum_class(module, each)),
         *(statement for each in model.classes for statement in classes.object_class(module, each)),
         *(classes.row_class(module, each) for each in model.entities),
+        *(inheriting.adopt_rows(module) if module.onto else ()),
     ]
     functions.define_owed(module)
     program = describe(module, "Program", schema=schema, **parts, **_tables(module))
@@ -76,13 +79,21 @@ def _parts(module: Module) -> dict[str, ast.expr]:
         "namespace": py.call(py.load("globals")),
         "functions": py.dict_of({name: py.tuple_of(each) for name, each in overloads.items()}),
         "externs": py.dict_of({each.name: _function(module, each) for each in model.functions if each.is_extern}),
-        "workflows": py.dict_of({each.name: workflows.workflow(module, each) for each in model.workflows}),
+        "workflows": py.dict_of(
+            {each.name: workflows.workflow(module, each) for each in model.workflows if _can_run(module, each)}
+        ),
         "schedules": py.tuple_of(_schedule(module, each) for each in model.schedules),
         "handlers": py.tuple_of(_handler(module, each) for each in model.handlers),
         "tests": py.tuple_of(_test(module, each) for each in model.tests if module.with_tests),
         "secrets": py.constant(tuple(model.secrets)),
         "egress": py.constant(model.egress),
+        "renames": inheriting.renames(module),
     }
+
+
+def _can_run(module: Module, workflow: symbols.Workflow) -> bool:
+    """An old version leaves out a workflow whose tracked field is gone."""
+    return not any(module.is_gone(each) for each in (workflow.entity, workflow.field, workflow.enum) if each)
 
 
 def _tables(module: Module) -> dict[str, ast.expr]:
@@ -91,9 +102,13 @@ def _tables(module: Module) -> dict[str, ast.expr]:
     declarations: list[symbols.Enum | symbols.Class] = [*model.enums, *model.classes]
     types = {each.key: of_declaration(each) for each in declarations}
     types |= {name.removeprefix("type "): py.load(name) for name in module.types.anonymous}
+    if module.onto is not None:
+        # The current schema's rules may name enums that this version never had.
+        types = {key: inheriting.current_enum(key) for key in module.onto.enums} | types
     return {
+        "outline": py.constant(msgspec.json.encode(outlines.describe(module))),
         "resumables": py.dict_of({name: py.load(names.of_resumable(name)) for name in module.resumables}),
-        "closures": py.dict_of({name: py.load(name) for name in module.closures}),
+        "closures": py.dict_of({each.name: py.load(each.name) for each in module.closures}),
         "types": py.dict_of(types),
     }
 

@@ -11,19 +11,30 @@ from osyflow.emit.lowering import Lowering
 from osyflow.emit.operators import LIMITS, bounds_of, materialize
 
 
+def _at_depth(name: str, depth: int) -> str:
+    """A saved name that does not depend on whether the like of it, further out, is saved too."""
+    return f"{name} {depth + 1}" if depth else name
+
+
 class Statements:
     def __init__(self, lowering: Lowering) -> None:
         self._lowering = lowering
         self._breaks: list[flow.Target] = []
         self._continues: list[flow.Target] = []
         self._caught: list[str] = []
+        self._cleaning = 0
 
     def block(self, block: typed.Block) -> None:
         self._lowering.begin(block.locals)
         # A range is not a value that a frame can hold.
         counted = None if self._lowering.resumable else counted_loop(block, self._lowering.module)
+        spare = len(self._lowering.spare)
         for statement in block.statements if counted is None else block.statements[:-1]:
             self._statement(statement)
+            match statement:
+                case typed.Evaluate(expression=typed.Assign(target=typed.Variable(local=local))):
+                    self._lowering.offer(local)
+        del self._lowering.spare[spare:]
         if counted is not None:
             self._counted(counted)
 
@@ -37,6 +48,7 @@ class Statements:
         lowering = self._lowering
         outer, line = lowering.line, node.span.line
         lowering.line = line
+        around, lowering.statement = lowering.statement, node
         match node:
             case typed.Evaluate():
                 lowering.effect(node.expression)
@@ -72,10 +84,16 @@ class Statements:
                 self._run_as(node)
             case _:
                 assert isinstance(node, typed.DeclareFunction), node
-        lowering.line = outer
+        lowering.line, lowering.statement = outer, around
 
     def _arms(self, branches: tuple[typed.Branch, ...]) -> list[flow.Arm]:
-        return [flow.Arm(*outcome(self._lowering, each.condition), self._apart(each.body)) for each in branches]
+        arms = []
+        for branch in branches:
+            prelude, test = outcome(self._lowering, branch.condition)
+            self._lowering.conditions.append(branch.condition)
+            arms.append(flow.Arm(prelude, test, self._apart(branch.body)))
+            self._lowering.conditions.pop()
+        return arms
 
     def _switch(self, node: typed.Switch) -> None:
         def without_last_break(block: typed.Block) -> typed.Block:
@@ -158,9 +176,10 @@ class Statements:
     def _guard(self, name: str, body: list[flow.Step]) -> flow.Finally:
         """Adds a `Finally` whose clean-up is still to be filled in."""
         lowering = self._lowering
-        error = lowering.hidden(f"({name}: error)", types.EXCEPTION)
-        exit = lowering.hidden(f"({name}: exit)", types.STRING)
-        result = lowering.hidden(f"({name}: result)", types.OBJECT)
+        saved_as = _at_depth(name, self._cleaning)
+        error = lowering.hidden(f"({saved_as}: error)", types.EXCEPTION)
+        exit = lowering.hidden(f"({saved_as}: exit)", types.STRING)
+        result = lowering.hidden(f"({saved_as}: result)", types.OBJECT)
         guard = flow.Finally(name, body, [], error, exit, result, lowering.line)
         lowering.add(guard)
         return guard
@@ -169,7 +188,7 @@ class Statements:
         lowering = self._lowering
         steps = self._apart(node.body)
         if node.catches:
-            error = lowering.hidden("(catch: error)", types.EXCEPTION)
+            error = lowering.hidden(f"({_at_depth('catch', len(self._caught))}: error)", types.EXCEPTION)
             self._caught.append(error)
             arms = [self._catch(catch, py.load(error)) for catch in node.catches]
             self._caught.pop()
@@ -179,7 +198,9 @@ class Statements:
             lowering.steps += steps
         else:
             guard = self._guard("try with finally", steps)
+            self._cleaning += 1
             guard.cleanup = self._apart(node.finally_body)
+            self._cleaning -= 1
 
     def _catch(self, catch: typed.Catch, error: ast.expr) -> flow.Arm:
         lowering = self._lowering

@@ -99,13 +99,9 @@ def _raise_event(lowering: Lowering, node: typed.RaiseEvent) -> ast.expr:
 
 
 def _run_info(lowering: Lowering, node: typed.RunInfo) -> ast.expr:
-    row = _row(lowering, node.row)
-    if node.member == "Status":
-        return py.method(
-            lowering.module.types.members(node.type), "get", _ask(lowering, "status", node.workflow.name, row)
-        )
-    history = _ask(lowering, "history", node.workflow.name, row)
-    return lowering.imports.call("library.members.surroundings", "audit_entries", history)
+    return py.call(
+        lowering.imports.library_class("WorkflowRun"), py.constant(node.workflow.name), _row(lowering, node.row)
+    )
 
 
 def _slot_info(lowering: Lowering, node: typed.SlotInfo) -> ast.expr:

@@ -28,12 +28,18 @@ _ENGINE_CLASSES = ("Task", "Saga")
 
 
 class TypeValues:
-    def __init__(self, imports: Imports, define: Callable[[ast.FunctionDef], ast.expr]) -> None:
+    def __init__(
+        self,
+        imports: Imports,
+        define: Callable[[ast.FunctionDef], ast.expr],
+        is_gone: Callable[[symbols.EnumMember], bool],
+    ) -> None:
+        self._is_gone = is_gone
         self._imports = imports
         self._define = define
         self.anonymous: dict[str, ast.expr] = {}
         """The expression that makes each anonymous class, by the name of its global."""
-        self._anonymous_names: dict[types.Anonymous, str] = {}
+        self.anonymous_keys: dict[types.Anonymous, str] = {}
 
     def describe(self, type_: Type) -> ast.expr:
         """A `library.values.Type`."""
@@ -85,11 +91,9 @@ class TypeValues:
         assert_never(type_)
 
     def _anonymous_name(self, type_: types.Anonymous) -> str:
-        if type_ not in self._anonymous_names:
-            key = str(type_)
-            while f"type {key}" in self._anonymous_names.values():
-                key += "'"
-            name = self._anonymous_names[type_] = f"type {key}"
+        if type_ not in self.anonymous_keys:
+            key = self.anonymous_keys[type_] = names.spell(type_)
+            name = f"type {key}"
             slots = [f"m_{member}" for member, _ in type_.members]
             this = py.load("$this")
             fill = [py.assign(py.attribute(this, slot), py.load(slot)) for slot in slots]
@@ -99,7 +103,7 @@ class TypeValues:
             base = self._imports.name("library.values", "Anonymous")
             members = {"__slots__": py.constant(tuple(slots)), "__init__": initialize, "shape": shape}
             self.anonymous[name] = self.make_class(key, key, [base], members)
-        return self._anonymous_names[type_]
+        return f"type {self.anonymous_keys[type_]}"
 
     def make_class(self, name: str, key: str, bases: list[ast.expr], members: dict[str, ast.expr]) -> ast.expr:
         namespace = py.dict_of({"__qualname__": py.constant(key), **members})
@@ -136,7 +140,10 @@ class TypeValues:
         return py.attribute(cls, "members")
 
     def member(self, enum: Type, name: str) -> ast.expr:
-        key = ("member", types.underlying(enum), name)
+        inner = types.underlying(enum)
+        key = ("member", inner, name)
+        if isinstance(inner, types.EnumType) and self._is_gone(inner.enum.members[name]):
+            return py.call(of_declaration(inner.enum), py.constant(name))
         return self._imports.constant(key, name, lambda: py.item(self.members(enum), py.constant(name)))
 
     def test(self, value: ast.expr, type_: Type) -> ast.expr:

@@ -2,7 +2,7 @@
 
 import ast
 
-from osyflow.check import typed, types
+from osyflow.check import symbols, typed, types
 from osyflow.emit import operators, runtime
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering, Rules
@@ -86,7 +86,11 @@ def _new_anonymous(lowering: Lowering, node: typed.NewAnonymous) -> ast.expr:
 
 def _new_row(lowering: Lowering, node: typed.NewRow) -> ast.expr:
     values = lowering.operands([each.value for each in node.members])
-    fields = {each.member.name: value for each, value in zip(node.members, values, strict=True)}
+    fields = {}
+    for each, value in zip(node.members, values, strict=True):
+        if isinstance(each.member, symbols.Field) and (kind := lowering.module.widened_to(each.member)):
+            value = lowering.imports.call("model.former", "convert", value, py.constant(kind))
+        fields[each.member.name] = value
     return lowering.imports.call("data", "create", of_declaration(node.entity), py.dict_of(fields))
 
 

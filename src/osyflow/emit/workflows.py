@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from osyflow.check import symbols
+from osyflow.check import symbols, typed
 from osyflow.emit import calls, entities, functions
 from osyflow.emit import python as py
 from osyflow.emit.module import Module
@@ -52,6 +52,7 @@ def workflow(module: Module, declared: symbols.Workflow) -> ast.expr:
         watches=py.tuple_of(
             py.tuple_of([entities.of_entity(each.child), entities.of_field(each.child, each.foreign_key)])
             for each in declared.watches
+            if not module.is_gone(each.child) and not module.is_gone(each.foreign_key)
         ),
     )
 
@@ -66,7 +67,10 @@ def _body(module: Module, code: symbols.Code | None) -> ast.expr:
         start = module.define(py.define(f"start {routine.name}", arguments, [ast.Return(frame)]))
     else:
         start = module.plain(routine)
-    return describe(module, "Body", start, py.constant(routine.span.source.path), py.constant(routine.span.line))
+    assert code.checked is not None
+    targets = dict.fromkeys(node.state for node in typed.walk(code.checked.block) if isinstance(node, typed.Goto))
+    place = py.constant(routine.span.source.path), py.constant(routine.span.line)
+    return describe(module, "Body", start, *place, py.constant(tuple(targets)))
 
 
 def _arms(module: Module, arms: Mapping[str, symbols.Code]) -> ast.expr:

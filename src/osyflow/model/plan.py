@@ -58,10 +58,15 @@ class Authenticated(Node, frozen=True):
 
 
 class Member(Node, frozen=True):
-    """A row's field or `Id`, a member of a `Construct`, or a group's `Key`."""
+    """A row's field or `Id`, a member of a `Construct`, or a group's `Key`.
+
+    A saved plan outlives deploys, so a field also has the entity that declares it, and its kind when this was written.
+    """
 
     target: Expression
     name: str
+    entity: str = ""
+    kind: Kind | None = None
 
 
 class Operation(Node, frozen=True):
@@ -182,6 +187,14 @@ class AccessRule(Struct, frozen=True):
     verbs: tuple[Verb, ...]
     fields: tuple[str, ...]
     rule: Rule
+
+
+def read_as_before(member: Member, now: str) -> Expression:
+    """A field that is now of the kind `now`, as the kind that the plan was written for."""
+    if member.kind is None or member.kind.name == now:
+        return member
+    widened = Member(member.target, member.name, member.entity, Kind(now, nullable=member.kind.nullable))
+    return Operation("convert", (widened,), member.kind)
 
 
 def write_plan(expression: Expression) -> str:

@@ -51,6 +51,8 @@ class Body(Struct, frozen=True, eq=False):
     code: Callable[..., Goto | Frame | None]
     file: str = ""
     line: int = 0
+    targets: tuple[str, ...] = ()
+    """The states that its `goto` statements name, in source order."""
 
 
 class Reminder(Struct, frozen=True, eq=False):
@@ -191,3 +193,5 @@ class Program(Struct, frozen=True, eq=False):
     """The program's classes (anonymous ones too), exceptions and enums, by the stable name in their `__qualname__`."""
     renames: Renames = Renames()
     """The `[RenamedFrom]` attributes in its source."""
+    outline: bytes = b""
+    """A `model.outline.Outline`, as JSON."""

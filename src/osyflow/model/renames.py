@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 Names = dict[str, str]
@@ -15,6 +17,10 @@ class Renames(Struct, frozen=True, omit_defaults=True):
     members: dict[str, Names] = {}
     workflows: Names = {}
     events: dict[str, Names] = {}
+
+    def fields_of(self, lineage: Iterable[str]) -> Names:
+        """The renamed fields of an entity, given its present name and those of its bases."""
+        return {former: name for entity in lineage for former, name in self.fields.get(entity, {}).items()}
 
     def then(self, later: Renames) -> Renames:
         """The effect of these renames followed by the later ones."""

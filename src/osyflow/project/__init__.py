@@ -8,6 +8,7 @@ from osyflow.project.compiling import Compiled, compile_sources, diagnose, load
 from osyflow.project.errors import CompileError, ProjectError
 from osyflow.project.externs import load_externs
 from osyflow.project.files import Files, default_database, find_files
+from osyflow.project.old_versions import link_onto, needs, unmet
 
 __all__ = [
     "CompileError",
@@ -18,6 +19,9 @@ __all__ = [
     "default_database",
     "diagnose",
     "find_files",
+    "link_onto",
     "load",
     "load_externs",
+    "needs",
+    "unmet",
 ]

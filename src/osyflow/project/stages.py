@@ -3,15 +3,19 @@
 import gc
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 from osyflow.check import check
 from osyflow.check.symbols import Model
 from osyflow.diagnostics import Diagnostic, Source, has_errors
 from osyflow.emit import emit
+from osyflow.model.present import Present
+from osyflow.model.renames import Renames
+from osyflow.project import reach
 from osyflow.project.errors import CompileError, ProjectError
 from osyflow.project.limits import NESTING, limit
+from osyflow.project.requirements import Needs
 from osyflow.syntax import parse, tree
 
 _Result = TypeVar("_Result")
@@ -84,6 +88,27 @@ def analyse(sources: Mapping[str, str], tests: bool) -> tuple[bytes | None, list
     compiled, more = emit(model, tests=tests)
     diagnostics = sorted([*diagnostics, *more], key=lambda d: (d.primary.span.source.path, d.primary.span.start))
     return None if has_errors(more) else compiled, diagnostics
+
+
+def _checked(sources: Mapping[str, str]) -> Model:
+    model, diagnostics = check_all(sources)
+    if has_errors(diagnostics):
+        raise CompileError(diagnostics)
+    return model
+
+
+def translate_onto(sources: Mapping[str, str], present: Present) -> bytes:
+    compiled, diagnostics = emit(_checked(sources), tests=False, onto=present)
+    if has_errors(diagnostics):
+        raise CompileError(diagnostics)
+    return compiled
+
+
+def find_needs(sources: Mapping[str, str], workflows: Collection[str], renames: Renames) -> Needs:
+    declared = _checked(sources).workflows
+    return reach.needs_of(
+        each for each in declared if each.name in workflows or renames.workflows.get(each.name) in workflows
+    )
 
 
 def translate(sources: Mapping[str, str], tests: bool) -> bytes:

@@ -38,7 +38,8 @@ class QueryEmitter:
         if isinstance(expression, typed.Inbox):
             return self._inbox(expression.entity, host)
         if isinstance(expression, typed.ChildRows):
-            return py.attribute(host.value(expression.target), "m_" + expression.collection.name)
+            link = map(py.constant, (expression.collection.child.name, expression.collection.foreign_key.name))
+            return py.method(host.runtime(_QUERY, "Query"), "children", host.value(expression.target), *link)
         runs = not types.is_named(expression.type, "Query")
         if isinstance(expression, typed.Convert):
             expression = expression.operand

@@ -3,7 +3,7 @@
 import ast
 from typing import Protocol
 
-from osyflow.check import typed
+from osyflow.check import symbols, typed
 from osyflow.check.types import Type
 
 
@@ -19,6 +19,9 @@ class Host(Protocol):
 
     def closure(self, parameters: tuple[typed.Local, ...], body: typed.Expression | list[typed.Expression]) -> ast.expr:
         """A savable callable, as for a lambda. Given a list, it returns their values as a tuple."""
+
+    def widened_to(self, field: symbols.Field) -> str | None:
+        """For an old version, the kind of number that a field has since become."""
 
     def runtime(self, module: str, name: str) -> ast.expr:
         """A name imported from a module."""

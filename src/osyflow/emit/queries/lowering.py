@@ -217,7 +217,11 @@ class Lowering:
             raise Untranslatable(node.span, f"a read of '{name}', which no initialiser in the query sets")
         if isinstance(owner, plan.Argument) and owner.kind.name == "object":
             raise Untranslatable(node.span, f"a read of '{name}' from an object in memory")
-        return plan.Member(owner, name)
+        if not isinstance(node, typed.FieldAccess):
+            return plan.Member(owner, name)
+        kind = self.kind(node.field.type)
+        member = plan.Member(owner, name, node.field.entity.name, kind)
+        return plan.read_as_before(member, self._host.widened_to(node.field) or kind.name)
 
     def _assign(self, node: typed.Expression) -> plan.Expression:
         """Patterns and switch expressions give names to values, by assigning to locals of their own."""
