@@ -1,7 +1,6 @@
 """The service that simulated programs call. It checks what the engine promises about outside calls."""
 
 from osyflow.library.errors import ExternalServiceException
-from osyflow.store import engine_tables
 
 
 class Outside:
@@ -14,7 +13,7 @@ class Outside:
 
         def perform():
             with self.simulation.unobserved():
-                runs = self.simulation.store.read(engine_tables.RUN_GET, activity.key)
+                runs = self.simulation.observer.store.read("SELECT 1 FROM osy_run WHERE row_id = ?1", activity.key[:1])
             if not runs:
                 self.simulation.breaches.append(f"'{what}' was called before its run was durable")
             is_first = what not in self.keys

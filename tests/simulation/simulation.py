@@ -26,7 +26,7 @@ CLIENTS = 3
 WORKERS = 3
 MOST_FAULTS = 25
 MOST_TURNS = 20_000
-VARYING_FIELDS = {"Link"}
+VARYING_FIELDS = {"Link", "Remark"}
 REPEATABLE_ENTRIES = {"Faulted", "Refused"}
 
 
@@ -40,9 +40,9 @@ class Client:
     def __init__(self, simulation, key):
         self.simulation = simulation
         self.key = key
-        functions = simulation.program.functions
+        functions = simulation.observer.engine.program.functions
         names = itertools.takewhile(functions.__contains__, (f"Act{number}" for number in itertools.count()))
-        self.acts = [functions[name][0] for name in names]
+        self.acts = list(names)
         self.worker = None
         self.not_before = 0
 
@@ -54,11 +54,13 @@ class Client:
 
         def request():
             try:
-                done = caller.call(worker.engine, data.SYSTEM, lambda _: act.code(self.key), bool)
+                done = caller.call(
+                    worker.engine, data.SYSTEM, lambda c: c.program.functions[act][0].code(self.key), bool
+                )
             except (Outage, ConflictException, ValidationException):
                 done = False
             except OsyException as error:
-                self.simulation.breaches.append(f"{act.name} threw {error!r}: {error}")
+                self.simulation.breaches.append(f"{act} threw {error!r}: {error}")
                 done = False
             if not worker.is_dead:
                 self.worker = None
@@ -69,20 +71,28 @@ class Client:
 
 
 class Simulation(logging.Handler):
+    compiler = None
+
     def __init__(self, stage, seed, faults):
         super().__init__(logging.ERROR)
-        self.program, self.store, self.version = stage.program, stage.store, stage.version
+        self.stage = stage
         self.random = Random(seed)
         self.began = self.now = 1_900_000_000 * SECOND
         self.faults_left = MOST_FAULTS if faults else 0
         self.fault_rate = self.random.choice((0.002, 0.01, 0.04))
         self.breaches = []
         self.running = []
+        self.is_observed = False
         self.outside = Outside(self)
         self.workers = [Worker(self) for _ in range(WORKERS if faults else 1)]
         self.observer = Worker(self)
         self.observer.engine.stop_dispatcher()
         self.clients = [Client(self, key) for key in range(CLIENTS)]
+
+    def connect(self):
+        """A new worker's store, and the version that it starts on."""
+        self.stage.store.hook = self.at_database_call
+        return self.stage.store, self.stage.version
 
     def emit(self, record):
         if record.exc_info:
@@ -90,16 +100,16 @@ class Simulation(logging.Handler):
 
     @contextmanager
     def unobserved(self):
-        hook, self.store.hook = self.store.hook, None
+        was_observed, self.is_observed = self.is_observed, False
         try:
             yield
         finally:
-            self.store.hook = hook
+            self.is_observed = was_observed
 
     def _look(self, work):
         """Run engine code with no fault and no other worker in between."""
         engine, results = self.observer.engine, []
-        engine.scheduler.spawn(lambda: results.append(work(engine)))
+        engine.scheduler.spawn(lambda: results.append(engine.versions.refresh() or work(engine)))
         with self.unobserved():
             while not results and not self.breaches:
                 self.observer.do(engine.run_once)
@@ -110,7 +120,9 @@ class Simulation(logging.Handler):
         self.faults_left -= strikes
         return strikes
 
-    def _at_database_call(self, point):
+    def at_database_call(self, point):
+        if not self.is_observed:
+            return
         worker = self.running[-1]
         if not worker.is_dead and self._strikes():
             fault = self.random.choice(("crash", "cut", "down"))
@@ -140,7 +152,9 @@ class Simulation(logging.Handler):
             self.running.pop()
         return bool(choices)
 
-    def _strike_between_turns(self):
+    def between_turns(self):
+        if not self._strikes():
+            return
         worker = self.random.choice(self.workers)
         if self.random.random() < 0.4:
             worker.is_dead = True
@@ -152,13 +166,13 @@ class Simulation(logging.Handler):
             if worker.is_dead:
                 with self.unobserved():
                     worker.kill()
-                self.workers[place] = Worker(self)
+                    self.workers[place] = Worker(self)
 
     def _is_over(self):
         if any(client.acts for client in self.clients):
             return False
         with self.unobserved():
-            return self.store.read(engine_tables.JOB_NEXT_DUE_AND_HELD) in ([(None, False)], [(None, 0)])
+            return self.observer.store.read(engine_tables.JOB_NEXT_DUE_AND_HELD) == [(None, False)]
 
     def run(self):
         """Gives the outcome. Raises `Breach`."""
@@ -166,14 +180,14 @@ class Simulation(logging.Handler):
         logger.addHandler(self)
         propagated, logger.propagate = logger.propagate, False
         try:
-            prepare = self.program.functions["Prepare"][0].code
+            prepare = self.observer.engine.program.functions["Prepare"][0].code
             self._look(lambda engine: caller.call(engine, data.SYSTEM, lambda _: prepare(), bool))
-            self.store.hook = self._at_database_call
+            self.is_observed = True
             self._run_turns()
             self.breaches += self._look(doctor.examine)
             outcome = self._look(self._outcome)
         finally:
-            self.store.hook = None
+            self.is_observed = False
             for worker in (*self.workers, self.observer):
                 worker.kill()
             logger.removeHandler(self)
@@ -184,8 +198,7 @@ class Simulation(logging.Handler):
 
     def _run_turns(self):
         for turn in range(MOST_TURNS):
-            if self._strikes():
-                self._strike_between_turns()
+            self.between_turns()
             self._replace_the_dead()
             if not self._take_turn():
                 if self._is_over():
@@ -201,19 +214,21 @@ class Simulation(logging.Handler):
     def _outcome(self, engine):
         """All rows, histories and calls, without what depends on chance: ids, times and the order of rows."""
         found = sorted(f"called {what}" for what in self.outside.keys)
-        for entity in self.program.schema.entities.values():
+        for entity in engine.program.schema.entities.values():
             fields = [
                 f for f in entity.fields.values() if f.kind not in ("Guid", "row") and f.name not in VARYING_FIELDS
             ]
             columns = ", ".join(f'"{field.column}"' for field in fields)
-            found += [f"{entity.name} {row}" for row in self.store.read(f'SELECT {columns} FROM "{entity.table}"')]
+            found += [f"{entity.name} {row}" for row in engine.database.read(f'SELECT {columns} FROM "{entity.table}"')]
         for key, run in inspection.all_runs(engine):
             if run.status not in ENDED or run.strands:
                 self.breaches.append(f"{key[1]} is stuck in {run.state}: {run}")
-            history = inspection.read_history(engine, key, run)
-            entries = sorted(f"{e.kind} {e.target or e.slot}" for e in history if e.kind not in REPEATABLE_ENTRIES)
-            found.append(f"{key[1]} {run.status} {run.message} {entries}")
+            found.append(self.describe_run(key, run, inspection.read_history(engine, key, run)))
         return sorted(found)
+
+    def describe_run(self, key, run, history):
+        entries = sorted(f"{e.kind} {e.target or e.slot}" for e in history if e.kind not in REPEATABLE_ENTRIES)
+        return f"{key[1]} {run.status} {run.message} {entries}"
 
 
 class Stage:
@@ -225,15 +240,19 @@ class Stage:
         self.store = open_throwaway(database)
         opening.prepare(self.store, self.program)
         self.version = Version(1, self.program, self.store.dialect)
-        self.expected = self._simulate(0, faults=False)
+        self.expected = self.simulate(0, faults=False)
 
-    def _simulate(self, seed, faults):
+    def simulate(self, seed, faults):
+        self.store.hook = None
         self.store.reset()
         return Simulation(self, seed, faults).run()
 
+    def close(self):
+        self.store.close()
+
     def check(self, seed):
         try:
-            outcome = self._simulate(seed, faults=True)
+            outcome = self.simulate(seed, faults=True)
         except Breach as breach:
             raise Breach(f"seed {seed} ({self.name}): {breach}") from None
         if outcome != self.expected:
@@ -243,17 +262,17 @@ class Stage:
 
 
 @contextmanager
-def seeds_checker(database=None):
+def seeds_checker(database=None, kind=Stage):
     """Gives a function that checks one seed, which also chooses the program."""
     stages = []
 
     @cache
     def stage_of(path):
-        stages.append(Stage(path, database))
+        stages.append(kind(path, database))
         return stages[-1]
 
     try:
         yield lambda seed: stage_of(PROGRAMS[seed % len(PROGRAMS)]).check(seed)
     finally:
         for stage in stages:
-            stage.store.close()
+            stage.close()

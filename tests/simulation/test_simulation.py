@@ -8,7 +8,8 @@ from osyflow.engine.database import Database
 from osyflow.engine.signals import Outage
 from osyflow.store import engine_tables
 from osyflow.store.writes import Update
-from tests.simulation.simulation import PROGRAMS, Breach, Simulation, Stage, seeds_checker
+from tests.simulation.deploying import EDITS, DeployingStage
+from tests.simulation.simulation import PROGRAMS, Breach, Stage, seeds_checker
 
 QUICK_SEEDS = 60
 SEEDS_TO_FIND_A_BUG = 300
@@ -20,12 +21,20 @@ def test_no_fault_changes_the_outcome(database_url):
             check(seed)
 
 
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_no_deploy_repeats_a_step_or_strands_a_run(path, database_url):
+    stage = DeployingStage(path, database_url)
+    for seed in range(5 if database_url.startswith("sqlite") else 2):
+        stage.check(seed)
+    assert stage.moves > 0
+    assert max(stage.last_versions) == len(EDITS[path.stem]) + 1
+
+
 def test_a_seed_replays_exactly():
     stage = Stage(PROGRAMS[0], None)
 
     def stored_runs(seed):
-        stage.store.reset()
-        Simulation(stage, seed, faults=True).run()
+        stage.simulate(seed, faults=True)
         return stage.store.read("SELECT * FROM osy_run ORDER BY row_id")
 
     assert stored_runs(7) == stored_runs(7) != stored_runs(8)

@@ -40,12 +40,14 @@ class SimulatedWorld(World):
 class Worker:
     def __init__(self, simulation):
         self.world = SimulatedWorld(simulation)
+        self.store, version = simulation.connect()
         self.engine = Engine(
-            simulation.version,
-            simulation.store,
+            version,
+            self.store,
             self.world,
             SETTINGS,
             link_secret="simulated",
+            compiler=simulation.compiler,
             externs={"Call": simulation.outside.extern},
         )
         self.engine.start_dispatcher()

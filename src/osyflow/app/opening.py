@@ -25,7 +25,7 @@ from osyflow.store.protocol import Store
 _SQLITE = "sqlite:///"
 
 
-class _Compiler:
+class StoredPrograms:
     def compile(self, sources: Mapping[str, str]) -> Program:
         return project.compile_sources(sources).program
 
@@ -71,7 +71,7 @@ def open(
         version, secret = _latest_version(opened, compiled)
         if stored:
             _require_externs(version.program, externs, dispatcher)
-        compiler = _Compiler()
+        compiler = StoredPrograms()
         engine = Engine(
             version, opened, world, limits, link_secret=secret, externs=functions.for_engine(), compiler=compiler
         )
@@ -108,6 +108,6 @@ def _latest_version(opened: Store, compiled: project.Compiled | None) -> tuple[V
     if compiled is not None and compiled.digest == digest:
         return Version(number, compiled.program, opened.dialect), secret
     [(sources,)] = opened.read(engine_tables.VERSION_GET_SOURCES, (number,))
-    program = _Compiler().compile(msgspec.json.decode(sources))
+    program = StoredPrograms().compile(msgspec.json.decode(sources))
     opened.adopt(*definitions(program, opened.dialect))
     return Version(number, program, opened.dialect), secret
