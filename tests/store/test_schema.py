@@ -150,4 +150,4 @@ def test_the_missing_driver_is_named(monkeypatch):
 def test_an_index_on_a_nullable_column_serves_the_order_of_queries(postgres_url, opened):
     opened(postgres_url, [shelf_with(indexes=(Index("by_price", ("price", "label")),))])
     [(definition,)] = postgres.execute(postgres_url, "SELECT indexdef FROM pg_indexes WHERE indexname = 'by_price'")
-    assert definition.endswith("(price NULLS FIRST, label)")
+    assert definition.endswith("(price NULLS FIRST, label, osy_order)")

@@ -84,6 +84,7 @@ def create_index(dialect: Dialect, table: Table, index: Index) -> str:
         # That is how queries sort, and an index serves only its own order and the reverse.
         nullable = (table.column(column).nullable for column in index.columns)
         terms = [term + " NULLS FIRST" * is_nullable for term, is_nullable in zip(terms, nullable, strict=True)]
+        terms.append(ORDER)  # it breaks their ties, and SQLite's indexes end in it by themselves
     where = f" WHERE {index.where}" if index.where else ""
     return f"CREATE {'UNIQUE ' * index.unique}INDEX {name} ON {on} ({', '.join(terms)}){where}"
 
