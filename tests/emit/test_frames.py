@@ -39,7 +39,7 @@ def test_only_live_locals_are_saved(program_of):
         "total": "int",
         "(foreach part: items)": "int[]",
         "(foreach part: position)": "int",
-        "(operand)": "int",
+        "(value of total)": "int",
         "part": "int",
     }
     assert (nesting, guarded, cleaning) == (("foreach part", "try with finally"), True, False)

@@ -14,6 +14,7 @@ from typing import Any
 
 from osyflow.check import typed, types
 from osyflow.check.types import Type
+from osyflow.diagnostics import Span
 from osyflow.emit import fingerprints, flow, names
 from osyflow.emit import python as py
 from osyflow.emit.machine import Saved
@@ -63,6 +64,7 @@ class Lowering:
         """When the code first used each local of the source."""
         self._expression: typed.Expression | None = None
         self._digests: dict[typed.Node, str] = {}
+        self._sources: dict[ast.expr, Span] = {}
         self._taken: set[str] = set()
         self._rules = rules
         self._query = query
@@ -99,7 +101,7 @@ class Lowering:
     def _declare(self, local: typed.Local) -> str:
         if local not in self.locals:
             is_cell = self.module.is_cell(local)
-            self.locals[local] = name = self.hidden(names.of_local(local), self.module.held_type(local))
+            self.locals[local] = name = self.hidden(names.of_local(local), self.module.held_type(local), local.span)
             if is_cell or not local.reassigned:
                 self._fixed.add(name)
         return self.locals[local]
@@ -117,15 +119,15 @@ class Lowering:
             elif local.captured:
                 self.add(py.assign(name, py.null()))
 
-    def hidden(self, saved_as: str | None, type_: Type | str) -> str:
+    def hidden(self, saved_as: str | None, type_: Type | str, source: Span | None = None) -> str:
         """A new local."""
         name = f"%{saved_as or ''}.{len(self.saved)}"
-        self.saved[name] = Saved(saved_as, str(type_), self.statement)
+        self.saved[name] = Saved(saved_as, str(type_), self.statement, source)
         return name
 
-    def temporary(self, type_: Type | str) -> ast.Name:
+    def temporary(self, type_: Type | str, source: Span | None = None) -> ast.Name:
         """A new local that nothing changes between its being assigned and its last use."""
-        name = self.hidden(None, type_)
+        name = self.hidden(None, type_, source or (self._expression.span if self._expression else None))
         self._fixed.add(name)
         return py.load(name)
 
@@ -137,6 +139,8 @@ class Lowering:
         self._nesting += 1
         rule = self._query if self.module.queries.handles(expression) else self._rules[type(expression)]
         value = py.at(rule(self, expression), self.line)
+        if self.resumable:
+            self._sources[value] = expression.span
         if self._nesting % _MOST_NESTING == 0:
             value = self.hold(value, expression.type)
         self._nesting -= 1
@@ -177,7 +181,7 @@ class Lowering:
             return value
         if isinstance(value, ast.Name) and (value.id in self._fixed or value.id not in self.saved):
             return value
-        held = self.temporary(type_)
+        held = self.temporary(type_, self._sources.get(value))
         self.add(py.assign(held, value))
         if value in self.bounds:
             self.bounds[held] = self.bounds[value]

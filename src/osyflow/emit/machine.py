@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from osyflow.check import typed
+from osyflow.diagnostics import Span
 from osyflow.emit import flow, runtime
 from osyflow.emit import python as py
 from osyflow.emit.blocks import FRAME, THROWN, VALUE, Block, Branch, Park, flatten, live_locals, reachable
@@ -16,6 +17,7 @@ from osyflow.emit.imports import Imports
 
 PARAMETERS = (FRAME, VALUE, THROWN)
 _BLOCK, _SAVED, _LABEL = "$block", "$saved", "$label"
+_MOST_QUOTED = 40
 
 
 class Saved(Struct, frozen=True):
@@ -25,6 +27,8 @@ class Saved(Struct, frozen=True):
     type: str
     statement: typed.Node | None
     """Where it was made."""
+    source: Span | None = None
+    """For one with no name, the expression whose value it is."""
 
 
 class Stop(Struct, frozen=True):
@@ -78,10 +82,15 @@ def _names(locals: Sequence[str], saved: Mapping[str, Saved]) -> dict[str, str]:
     names: dict[str, str] = {}
     counts: dict[str, int] = {}
     for local in locals:
-        name = saved[local].name or "(operand)"
+        name = saved[local].name or _operand_name(saved[local].source)
         count = counts[name] = counts.get(name, 0) + 1
         names[name if count == 1 else f"{name} {count}"] = local
     return names
+
+
+def _operand_name(source: Span | None) -> str:
+    """It comes from the source's own words, so it does not change if another compiler holds other values beside it."""
+    return "(operand)" if source is None else f"(value of {' '.join(source.text[:_MOST_QUOTED].split())})"
 
 
 class _Printer:

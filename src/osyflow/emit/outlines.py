@@ -11,7 +11,7 @@ from osyflow.model import outline
 def describe(module: Module) -> outline.Outline:
     places = _Places(module)
     functions = {
-        routine.name: outline.Function(places.identity(routine), _returns(routine), sites)
+        routine.name: outline.Function(places.identity(routine), _returns(routine), sites, *_home(routine))
         for routine, sites in module.sites.items()
     }
     lifted = sorted(module.closures, key=lambda routine: routine.span.start)
@@ -19,6 +19,10 @@ def describe(module: Module) -> outline.Outline:
     classes = {each.key: _class(each) for each in module.model.classes}
     classes |= {key: outline.Class(str(type_), {}) for type_, key in module.types.anonymous_keys.items()}
     return outline.Outline(functions, closures, classes)
+
+
+def _home(routine: Routine) -> list[str]:
+    return [each.name for each in (routine.code.workflow, routine.code.state) if each] if routine.code else []
 
 
 def _returns(routine: Routine) -> str:

@@ -62,6 +62,9 @@ class Function(Struct, frozen=True):
     identity: str
     returns: str
     sites: dict[str, Site]
+    workflow: str = ""
+    """If it is a body of one."""
+    state: str = ""
 
 
 class Closure(Struct, frozen=True, array_like=True):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from osyflow.engine.fitting.matching import Misfit
-from osyflow.model.outline import LOOP, Outline, Site
+from osyflow.model.outline import LOOP, Function, Outline, Site
 
 Stack = Sequence[tuple[str, str]]
 """The function and label of each frame, outermost first."""
@@ -30,11 +30,35 @@ class _Place(NamedTuple):
 
 def refuse_crossings(old: Outline, before: Stack, new: Outline, after: Stack) -> None:
     """A step that is only added, or only removed, crosses nothing."""
-    new_places = _places(new, after)
-    for step, places in _places(old, before).items():
-        left, reached = places - new_places[step], new_places[step] - places
+    old_places, new_places = _places(old, before), _places(new, after)
+    body = old.functions[before[0][0]]
+    old_bodies, new_bodies = _other_bodies(old, body), _other_bodies(new, body)
+    for step in [*(old_places | new_places)]:
+        left, reached = old_places[step] - new_places[step], new_places[step] - old_places[step]
+        name = f"the step '{step.name.partition(' ')[2]}'"
         if left and reached:
-            raise Misfit(f"the step '{step.name.partition(' ')[2]}' {_explain(min(left), max(reached))}")
+            raise Misfit(f"{name} {_explain(min(left), max(reached))}")
+        for other in new_bodies[step] - old_bodies[step] if left else ():
+            if any(place.is_ahead == _has_run(other, body) for place in left):
+                raise Misfit(f"{name} has moved across the wait to {other}, so it could repeat or be skipped")
+        for other in old_bodies[step] - new_bodies[step] if reached else ():
+            if any(place.is_ahead or not _has_run(other, body) for place in reached):
+                raise Misfit(f"{name} has moved here from {other}, so it could repeat or be skipped")
+
+
+def _other_bodies(outline: Outline, body: Function) -> defaultdict[_Step, Counter[str]]:
+    """For each step, the other bodies of the same workflow that have it. Nothing, unless `body` is a body."""
+    found: defaultdict[_Step, Counter[str]] = defaultdict(Counter)
+    for other in outline.functions.values():
+        if body.workflow and other.workflow == body.workflow and other.identity != body.identity:
+            for step in (step for site in other.sites.values() for step in _steps(outline, site)):
+                found[step][other.identity] += 1
+    return found
+
+
+def _has_run(other: str, body: Function) -> bool:
+    """Whether a run that is parked in `body` is certainly past the other body."""
+    return other in (f"{body.workflow}.Start", f"{body.workflow}.{body.state}.enter")
 
 
 def _explain(was: _Place, now: _Place) -> str:

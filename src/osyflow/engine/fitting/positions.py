@@ -21,6 +21,7 @@ class Carry(NamedTuple):
 
     name: str
     route: Route
+    saved_as: str = ""
     cell: Literal["wrap", "unwrap"] | None = None
 
 
@@ -51,7 +52,7 @@ def find_positions(old: Side, new: Side, stack: Stack) -> list[Position]:
             raise Misfit(f"{where} was {_inside(old_place.nesting)}, and is now {_inside(new_place.nesting)}")
         if was.result != now.result and now.result != "void" and (not was.callees or was.starts_task):
             raise Misfit(f"{where} gave {was.result}, and now gives {now.result}")
-        if now.operands and now.operands != was.operands:
+        if now.operands and [*now.operands.values()] != [*was.operands.values()]:
             raise Misfit(f"the statement with {where} has changed, and part of it was computed before the wait")
         carries = _carries(old_place.locals, was, new_place.locals, now, where)
         positions.append(Position(found, new_label, now, carries, before.returns == after.returns))
@@ -115,17 +116,19 @@ def _find_label(before: Function, label: str, after: Function) -> str:
 def _carries(live: dict[str, str], was: Site, needed: dict[str, str], now: Site, where: str) -> tuple[Carry, ...]:
     saved = {name: type_ for name, type_ in (live | was.spare).items() if name not in was.blank}
     optional = {*now.spare, *(each.result for each in now.cleanups)}
+    operands = dict(zip(now.operands, was.operands, strict=False))  # they are named after their text
     carries = []
     for name, type_ in (needed | now.spare).items():
-        held = saved.get(name)
+        saved_as = operands.get(name, name)
+        held = saved.get(saved_as)
         route: Route = "require" if name in was.spare and name in needed and name != ACTOR else "keep"
         if name in now.blank:
             is_shared = name in was.blank and live[name] == type_
-            carries.append(Carry(name, "keep" if is_shared else "new cell" if type_.startswith(CELL) else "null"))
+            carries.append(Carry(name, "keep" if is_shared else "new cell" if type_.startswith(CELL) else "null", name))
         elif held == type_:
-            carries.append(Carry(name, route))
+            carries.append(Carry(name, route, saved_as))
         elif held is not None and held.removeprefix(CELL) == type_.removeprefix(CELL):
-            carries.append(Carry(name, route, "wrap" if type_.startswith(CELL) else "unwrap"))
+            carries.append(Carry(name, route, saved_as, "wrap" if type_.startswith(CELL) else "unwrap"))
         elif name in optional:
             carries.append(Carry(name, "null"))
         elif held is None:

@@ -99,12 +99,13 @@ class _Fitter:
         written = [frame for frame in frames if frame[0] != UNDO.name]
         if any(not (isinstance(frame[0], str) and isinstance(frame[1], str)) for frame in written):
             raise Misfit("it is not at rest")
-        positions = self._comparison.ask(find_positions, tuple((frame[0], frame[1]) for frame in written))
+        stack = tuple((frame[0], frame[1]) for frame in written)
+        positions = self._comparison.ask(find_positions, stack) if stack else []
         for frame, position in zip(written, positions, strict=True):
             saved = dict(zip(frame[3][1], frame[4][1], strict=True))
             self._fit_cleanups(position, saved)
             carried = {
-                each.name: self._carry(each, saved.get(each.name), position, records) for each in position.carries
+                each.name: self._carry(each, saved.get(each.saved_as), position, records) for each in position.carries
             }
             frame[:2] = position.function, position.label
             frame[3][1], frame[4][1] = list(carried), list(carried.values())

@@ -104,6 +104,9 @@ class Values:
                 members.pop(attribute, None)
         elif name == "<query>":
             refuse_stale_plan(members["plan"], self._renames, self._new.schema)
+        elif name == "library WorkflowRun":
+            self._require_workflow(members["workflow"], "it holds a run of")
+            members["workflow"] = self._renames.workflows.get(members["workflow"], members["workflow"])
         elif name == "<alias>" and isinstance(members["key"], str):
             raise Misfit("it is parked in a call that was given a field by 'ref' or 'out'")
 
@@ -112,5 +115,8 @@ class Values:
             raise Misfit(f"it holds a row of {name}, which is gone")
 
     def require_undo(self, workflow: Any) -> None:
+        self._require_workflow(workflow, "its saga may have to undo a step with")
+
+    def _require_workflow(self, workflow: Any, use: str) -> None:
         if isinstance(workflow, str) and self._renames.workflows.get(workflow, workflow) not in self._new.workflows:
-            raise Misfit(f"its saga may have to undo a step with the workflow {workflow}, which is gone")
+            raise Misfit(f"{use} the workflow {workflow}, which is gone")
