@@ -99,7 +99,11 @@ def _load(unit: UnitOfWork, entity: Entity, ids: Sequence[str]) -> None:
     entity = entity.root
     missing = [id for id in ids if not _recall(unit, entity, id)]
     if missing:
-        found = {row.id for row in query.load_rows(unit, entity, missing)}
+        unit.reads_only_stored = unit.is_system
+        try:
+            found = {row.id for row in query.load_rows(unit, entity, missing)}
+        finally:
+            unit.reads_only_stored = False
         if len(found) < len(missing):
             unit.view.absent.update((entity.table, id) for id in missing if id not in found)
 

@@ -34,11 +34,13 @@ class UnitOfWork:
         "_unsynced",
         "_views",
         "answers",
+        "arrays",
         "arriving",
         "caller",
         "epoch",
         "is_system",
         "pending",
+        "reads_only_stored",
         "regroups",
         "rows",
         "schema",
@@ -54,6 +56,8 @@ class UnitOfWork:
         self.rows: dict[tuple[str, str], Row] = {}
         self.pending: dict[Row, None] = {}
         """The rows that were created, assigned or deleted, in the order first touched."""
+        self.arrays: dict[tuple[Row, str], tuple[bytearray, bytes]] = {}
+        """Each `byte[]` that code shares with a row's field until the next commit, and what the field then held."""
         self.epoch = 0
         self.view = View()
         self._views: dict[str, View] = {}
@@ -62,6 +66,8 @@ class UnitOfWork:
         self.arriving: list[Row] | None = None
         """The cohort of the rows that the last statement found."""
         self.regroups = True
+        self.reads_only_stored = False
+        """The next statement asks by id for rows that the source has nothing queued for."""
         self._unsynced: dict[Row, None] = {}
         self._overlay: Overlay | None = None
         self._overlaid = _NO_TABLES
@@ -167,6 +173,8 @@ class UnitOfWork:
         id = values[0] = values[0] or self.source.new_id()
         row = self.rows[entity.table, id] = entity.row_class(self, id, values, None)
         row.written = written
+        for field in layout.arrays:
+            self.share_array(row, field, given.get(field.name))
         self._touch(row, None)
         return row
 
@@ -178,6 +186,18 @@ class UnitOfWork:
             row.values = row.values.copy()
         row.values[field.position] = held
         self._touch(row, field)
+
+    def share_array(self, row: Row, field: Field, array: bytearray | None) -> None:
+        """The field has just been given this array, so a later change to an element is a change to the field."""
+        if array is None:
+            self.arrays.pop((row, field.name), None)
+        else:
+            self.arrays[row, field.name] = array, row.values[field.position]
+
+    def _collect_arrays(self) -> None:
+        for (row, name), (array, held) in list(self.arrays.items()):
+            if array != held and not row.deleted:
+                setattr(row, f"m_{name}", array)
 
     def force(self, row: Row, field: Field, held: Any) -> None:
         """Set a field as the platform, which no write rule or tracking workflow objects to. A run moves by this."""
@@ -206,12 +226,20 @@ class UnitOfWork:
 
     # Committing.
 
+    @property
+    def has_changes(self) -> bool:
+        if self.arrays:
+            self._collect_arrays()
+        return bool(self.pending)
+
     def prepare(self, owner: str = "", item: Row | None = None) -> Changes:
         """Check all that is pending, and give it as changes. It stays pending.
 
         `item` is `this.Item`: the commit is conditional on what was read of it, even if it has not changed, and the
         workflow `owner` may have assigned its tracked field. Throws `NotAuthorized` or `ValidationException`.
         """
+        if self.arrays:
+            self._collect_arrays()
         return preparing.prepare(self, owner, item)
 
     def accept(self, changes: Changes) -> None:
@@ -267,6 +295,7 @@ class UnitOfWork:
 
     def _clear_pending(self) -> None:
         self.pending.clear()
+        self.arrays.clear()
         self._unsynced.clear()
         if self._overlay is not None and self._overlaid:
             self._overlay.clear()
@@ -279,7 +308,8 @@ class UnitOfWork:
         return self.source.catalog
 
     def before_read(self, tables: frozenset[str]) -> frozenset[str]:
-        self.source.before_read(tables)
+        if not self.reads_only_stored:
+            self.source.before_read(tables)
         if self._unsynced:
             self._sync_overlay()
         return tables & self._overlaid

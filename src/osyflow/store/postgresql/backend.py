@@ -89,7 +89,9 @@ class PostgresqlBackend:
             "idle_in_transaction_session_timeout": f"'{_STALL}'",
         }
         if purpose in ("hopeful", "careful"):
+            # Every write is by key. Left to itself, a plan made while a table is small would scan it.
             settings["plan_cache_mode"] = "'force_generic_plan'"
+            settings |= dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "'off'")
         if purpose == "definitions" and not self._schema:
             # Triggers keep this path, so that it does not matter who fires them.
             settings["search_path"] = "quote_ident(current_schema()) || ', pg_temp'"

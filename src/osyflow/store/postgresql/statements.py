@@ -46,6 +46,4 @@ def _source(kinds: Sequence[Kind]) -> str:
 
 
 def _match(table: Table) -> str:
-    # The ANY is implied by the join. It keeps the table's side small when a plan starts from there.
-    among = f"t.{quote(table.key[0])} = ANY({_array(0, table.column(table.key[0]).kind)})"
-    return " AND ".join([among, *(f"t.{quote(column)} = v.c{at}" for at, column in enumerate(table.key))])
+    return " AND ".join(f"t.{quote(column)} = v.c{at}" for at, column in enumerate(table.key))
