@@ -12,8 +12,8 @@ workflow Boxing {
 
 enum Trip { Packing, Wrapping, Sent }
 entity Parcel { string Remark; Trip Trip; }
-Parcel Send() { return new Parcel { }; }
-Box[] Unsealed() { return Box.Where(b => b.Lid == Lid.Open && b.Ready).ToArray(); }
+Guid Send() { return new Parcel { }.Id; }
+Guid[] Unsealed() { return Box.Where(b => b.Lid == Lid.Open && b.Ready).Select(b => b.Id).ToArray(); }
 void Close(Box box) { Boxing.RaiseSeal(box); }
 
 workflow Sending {

@@ -1,5 +1,6 @@
 import contextlib
 import threading
+import uuid
 from functools import partial
 
 import pytest
@@ -9,7 +10,7 @@ from osyflow.store import engine_tables
 from osyflow.store.errors import Superseded
 from osyflow.store.writes import Insert
 from tests.app.site import eventually, together
-from tests.deploys.programs import PARCELS
+from tests.deploys.programs import PARCELS, TICKETS
 from tests.deploys.stage import compiled, edited, ids
 
 
@@ -89,6 +90,23 @@ def test_a_handler_with_pending_jobs_cannot_go(stage):
     assert stage.deploy(bare).version == 2
 
 
+def test_an_event_that_is_still_to_be_delivered_cannot_go(stage):
+    source = (
+        TICKETS
+        + """
+      enum Duty { Calling, Done } entity Clerk { Duty Duty; }
+      workflow Calls { Tracks = Clerk.Duty; Initial = Calling; Autostart = true;
+        state Calling { enter { Queueing.RaiseServe(Ticket.First()); goto Done; } } terminal success Done { } }"""
+    )
+    source = edited(source, "goto Served;", 'throw new Exception("Not yet.");')
+    app = stage.open(source)
+    ticket = app.create("Ticket")
+    app.create("Clerk")
+    assert stage.refusal(edited(source, "Serve(", "Help(", "on Serve", "on Help"), "Serve is removed").ids == ids(
+        ticket
+    )
+
+
 @pytest.mark.parametrize("label", ['"pack"', '"wrap"'])
 def test_runs_are_carried_through_renames(stage, parcel, label):
     source = edited(
@@ -139,6 +157,16 @@ def test_a_superseded_store_writes_nothing(stage):
         assert old.read("SELECT id FROM osy_worker") == [("before",)]
 
 
+def test_pending_rows_of_a_superseded_version_are_not_shown(stage):
+    old, new = compiled(PARCELS), compiled(edited(PARCELS, "string Remark;", "int Grams; string Remark;"))
+    deploys.ensure(stage.store, old, replace=False)
+    table, overlay = old.program.schema.tables["parcel"], stage.store.overlay()
+    overlay.put(table, (str(uuid.uuid4()), "fragile", "Packing"))
+    deploys.ensure(stage.store, new, replace=True)
+    with pytest.raises(Superseded):
+        stage.store.read(f"SELECT remark FROM {stage.store.dialect.overlaid(table)} AS shown", (), overlay)
+
+
 def test_simultaneous_deploys_take_turns(stage, parcel):
     def deploy(program):
         with contextlib.closing(store.open(stage.url)) as connection:
@@ -182,6 +210,6 @@ def test_live_traffic_goes_on_through_deploys(stage):
     for box in app.call("Unsealed"):
         app.call("Close", box)
     app.work(until_idle=True)
-    assert {app.run(row.Id).status for row in made} == {"Succeeded"}
+    assert {app.run(row_id).status for row_id in made} == {"Succeeded"}
     assert app.find("Parcel")[-1].Grams == 6
     assert app.doctor() == []

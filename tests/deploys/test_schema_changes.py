@@ -5,7 +5,7 @@ import pytest
 import osyflow
 from osyflow import deploys
 from osyflow.store.errors import StoreError
-from tests.deploys.stage import compiled, edited, ids
+from tests.deploys.stage import compiled, edited, ids, shape
 from tests.store.shop import outsider
 
 LIBRARY = """
@@ -155,6 +155,27 @@ def test_a_row_that_arrives_after_the_plan_still_stops_the_deploy(stage, books):
         stage.deploy(edited(LIBRARY, "long Sold;", "long Sold; invariant Pages > 0;"))
     assert [each.ids for each in caught.value.plan.refusals] == [ids(*late)]
     assert stage.versions() == 1
+
+
+def test_a_deploy_that_fails_at_its_end_changes_nothing(stage, books):
+    def fail(point):
+        if point == "before-commit":
+            raise StoreError("the disk is full")
+
+    before, stage.store.hook = shape(stage.url), fail
+    with pytest.raises(StoreError, match="full"):
+        stage.deploy(edited(RENAMED, "long Sold", "decimal Sold"))
+    assert (shape(stage.url), stage.versions()) == (before, 1)
+    assert column(stage.open(LIBRARY), "Book", "Cover") == ["Cloth", "Paper", "Paper"]
+
+
+def test_a_deploy_works_through_a_pooler(pgbouncer_url):
+    with osyflow.open(compiled(LIBRARY), db=pgbouncer_url) as old:
+        old.create("Shelf", Code="A")
+        osyflow.open(compiled(RENAMED), db=pgbouncer_url, deploy=True).close()
+        assert len(old.call("Titles")) == 0
+        old.create("Score")
+        assert column(old, "Rack", "Mark") == ["A"]
 
 
 def test_drops_need_permission_only_if_they_lose_something(stage, books):

@@ -79,6 +79,14 @@ class RunSurvey:
         for name in sorted({each.name for each in self._old.handlers} - {each.name for each in self._new.handlers}):
             pending = jobs(NO_WORKFLOW, "handler", name)
             yield from report(f"the handler {name} is removed, and has events still to handle", pending, "job")
+        for name, before in self._old.workflows.items():
+            present = self._renames.workflows.get(name, name)
+            if workflow := self._new.workflows.get(present):
+                renamed = self._all_renames.events.get(present, {})
+                for event in sorted({*before.events, *renamed}):
+                    if renamed.get(event, event) not in workflow.events:
+                        message = f"the event {present}.{event} is removed, and has raises still to deliver"
+                        yield from report(message, jobs(name, "event", event), "job")
 
     def _source(self, viewer: Viewer, code: int) -> dict[str, str]:
         if code not in self._sources:

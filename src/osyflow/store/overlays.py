@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from osyflow.store.dialects import pending_name
+from osyflow.store.errors import Superseded
 from osyflow.store.tables import ID, ORDER, Column, Index, Kind, Table
 from osyflow.store.writes import Delete, Guard, Insert, Upsert, Write
 
@@ -57,23 +58,26 @@ class Overlays:
 class PendingRows:
     """An `Overlay`."""
 
-    __slots__ = ("_marked", "_rows", "_shared", "_unsent", "unit")
+    __slots__ = ("_marked", "_rows", "_shared", "_tables", "_unsent", "unit")
 
     def __init__(self, shared: Overlays) -> None:
         self._shared = shared
         self._rows: dict[tuple[str, str], tuple[int, tuple[Any, ...] | None]] = {}
         self._unsent: set[tuple[str, str]] = set()
+        self._tables: set[Table] = set()
         self._marked = False
         self.unit = 0
         """What tells this overlay's rows from others'. Zero while none may have been sent."""
 
     def put(self, table: Table, row: Sequence[Any]) -> None:
-        self._set((table.name, row[table.positions[ID]]), tuple(row))
+        self._set(table, row[table.positions[ID]], tuple(row))
 
     def remove(self, table: Table, row_id: str) -> None:
-        self._set((table.name, row_id), None)
+        self._set(table, row_id, None)
 
-    def _set(self, identity: tuple[str, str], row: tuple[Any, ...] | None) -> None:
+    def _set(self, table: Table, row_id: str, row: tuple[Any, ...] | None) -> None:
+        self._tables.add(table)
+        identity = (table.name, row_id)
         known = self._rows.get(identity)
         self._rows[identity] = (known[0] if known else _AFTER_STORED_ROWS + len(self._rows), row)
         self._unsent.add(identity)
@@ -87,6 +91,10 @@ class PendingRows:
 
     def writes(self) -> list[Write]:
         """What brings the side tables up to date, or fails its guard if they were emptied. Safe to apply twice."""
+        for table in self._tables:
+            side = self._shared.sides.get(table.name)
+            if side is None or side.names[:-2] != table.names:
+                raise Superseded  # the store has adopted other tables since these rows were made
         unit = self.unit = self.unit or self._shared.next_unit()
         writes: list[Write] = [
             Guard(MARKERS, (unit,), {}) if self._marked else Upsert(MARKERS, (unit, int(time.time())))
