@@ -6,6 +6,7 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from osyflow.console import Console
 from osyflow.engine import caller
 from osyflow.http import links, operations
 from osyflow.http.admission import Admission, Disconnected
@@ -71,10 +72,12 @@ class Api:
         self._ledger = Ledger()
         self._metrics = Metrics(app)
         self._described: tuple[Program, str, Response] | None = None
-        self.mounts: dict[str, Asgi] = {}
+        self._console = Console(app, self.tokens.verify, Problem)
+        self.mounts: dict[str, Asgi] = {"console": self._console}
         """Other apps, by the first segment of their paths. They authenticate their own requests."""
 
     def close(self) -> None:
+        self._console.close()
         self._metrics.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
