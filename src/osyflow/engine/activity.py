@@ -12,7 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from osyflow import data
-from osyflow.engine import inspection
+from osyflow.engine import inspection, renaming
 from osyflow.engine.changes import JobChange
 from osyflow.engine.codec import Heap
 from osyflow.engine.hot_rows import Unit
@@ -245,7 +245,7 @@ class Activity:
     def readable_run(self, workflow: str, row: Any) -> RunKey:
         if not self.unit.is_system and not self.unit.may_read(self.require(row)):
             raise NotFoundException(f"{row!r} was not found.")
-        return self.require(row).id, workflow
+        return renaming.run_key(self.engine.versions.renames, (self.require(row).id, workflow))
 
     def workflows_of(self, workflow: str | None, row: Any) -> Sequence[str]:
         return (

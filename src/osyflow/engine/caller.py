@@ -76,6 +76,10 @@ class Caller(Activity):
         self._recent = {}
         self.unit.expire()
 
+    def keep_rows_as_committed(self) -> None:
+        self._recent = {key: row.stored for key, row in self.unit.rows.items() if row.stored}
+        self.unit.expire()
+
     def commit(self) -> None:
         self._fly(None, patience=None)
 
@@ -219,7 +223,7 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
         context.repeatable, context.contested = True, contested
         current.set(cast("Any", context))
         try:
-            return finish(_committed(context, work))
+            return _reported(context, _committed(context, work), finish)
         except Rerun as lost:
             [contested] = lost.args
         except Outage:
@@ -240,6 +244,17 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
             raise ConflictException("A new version was deployed during the call. Its earlier commits stand.")
         if contested is not None:
             engine.contests.take(contested)
+
+
+def _reported(context: Caller, result: Any, finish: Callable[[Any], Result]) -> Result:
+    """A call that has committed must not fail just because its rows cannot be read again."""
+    try:
+        return finish(result)
+    except (Outage, InvalidOperationException):
+        if context.repeatable:
+            raise
+    context.keep_rows_as_committed()
+    return finish(result)
 
 
 def _committed(context: Caller, work: Callable[[Caller], Any]) -> Any:

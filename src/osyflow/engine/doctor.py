@@ -36,7 +36,9 @@ def examine(engine: Engine) -> list[str]:
     for workflow in engine.program.workflows.values():
         if workflow.autostart is True:
             entity = workflow.entity
-            statement = tables.row_list_never_started(entity.table, with_type=entity.base is not None)
+            statement = tables.row_list_never_started(
+                entity.table, with_type=entity.base is not None, all_rows=engine.versions.current.number == 1
+            )
             for row_id, *kind in engine.database.read(statement, (workflow.name,)):
                 if not kind or any(kind[0] == member.name for member in entity.family()):
                     breaches.append(f"{workflow.name} on {row_id}: the row has no run, and nothing will start one.")

@@ -126,7 +126,7 @@ class Draft:
         return next((row[0] for row in self._engine.database.read_in_turn(tables.PART_GET, (*key, number))), None)
 
     def parts(self, key: RunKey) -> dict[int, str]:
-        stored = [] if key in self._unstored else self._engine.database.read(tables.PART_LIST, key)
+        stored = [] if key in self._unstored else self._engine.database.read_in_turn(tables.PART_LIST, key)
         return {number: text for number, text in (dict(stored) | self._parts.get(key, {})).items() if text is not None}
 
     def has_used(self, key: RunKey, used: str) -> bool:

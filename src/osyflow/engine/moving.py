@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from osyflow.engine.changes import Change, migration_of
 from osyflow.engine.flight import Flight
-from osyflow.engine.records import ENDED, NO_WORKFLOW, Details, Job
+from osyflow.engine.records import ENDED, NO_WORKFLOW, Details, Job, RunKey
 from osyflow.library.values import EMPTY_GUID
 from osyflow.store import engine_tables as tables
 from osyflow.store.writes import Update, Write
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
 
 RUNS_A_PAGE = 1000
+RUNS_TOGETHER = 200
+"""They share their reads and their commit, which other work waits for."""
 WAIT_SECONDS = 0.05
 
 
@@ -55,13 +58,18 @@ def move_page(engine: Engine, job: Job) -> None:
     elif not page:
         _change(engine, job, None, Update(tables.VERSION, (number,), {"moved": 1}))
     else:
-        # A run that is busy is passed over, since its own step ends by trying the same.
-        flight = Flight(engine, patience=0)
         keys = [(row_id, workflow) for row_id, workflow, code, status in page if code < number and status not in ENDED]
-        flight.todo.extend(migration_of(key, awaited=True) for key in keys)
-        flight.drain()
+        for first in range(0, len(keys), RUNS_TOGETHER):
+            engine.scheduler.gather([partial(_offer, engine, key) for key in keys[first : first + RUNS_TOGETHER]])
         following = replace(job, due_at=engine.world.now(), holder=None, details=Details(creator=page[-1][:2]))
         _change(engine, job, following)
+
+
+def _offer(engine: Engine, key: RunKey) -> None:
+    """A run that is busy is passed over, since its own step ends by trying the same."""
+    flight = Flight(engine, patience=0)
+    flight.todo.append(migration_of(key, awaited=True))
+    flight.drain()
 
 
 def finish(engine: Engine) -> None:

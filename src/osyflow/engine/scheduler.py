@@ -6,8 +6,9 @@ import heapq
 import itertools
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -80,6 +81,25 @@ class Scheduler:
         self._pause()
         timer.clear()
         return latch.is_open
+
+    def gather(self, works: Sequence[Work]) -> None:
+        """Run each on a fiber of its own, wait for all, and throw what the first to fail threw."""
+        latches, errors = [Latch() for _ in works], []
+
+        def run(work: Work, done: Latch) -> None:
+            try:
+                work()
+            except GreenletExit:
+                raise
+            except BaseException as error:
+                errors.append(error)
+            self.open(done)
+
+        self._ready.extend(partial(run, *each) for each in zip(works, latches, strict=True))
+        for latch in latches:
+            self.wait(latch)
+        if errors:
+            raise errors[0]
 
     def sleep(self, seconds: float) -> None:
         self.wait(Latch(), self.monotonic() + seconds)

@@ -4,7 +4,7 @@ Times are UTC microseconds. `docs/architecture.md` says what each table is for.
 """
 
 from osyflow.store.dialects import Dialect
-from osyflow.store.tables import TYPE, Column, Index, Kind, Table, quote
+from osyflow.store.tables import ORDER, TYPE, Column, Index, Kind, Table, quote
 
 _RUN_KEY = (Column("row_id", Kind.GUID), Column("workflow", Kind.TEXT))
 
@@ -166,8 +166,12 @@ def row_get_column(table: str, column: str) -> str:
     return f"SELECT {quote(column)} FROM {quote(table)} WHERE id = ?1"
 
 
-def row_list_never_started(table: str, *, with_type: bool) -> str:
-    """The rows that have neither a run of workflow ?1 nor a job for one."""
-    lacks = "NOT EXISTS (SELECT 1 FROM {} WHERE row_id = item.id AND workflow = ?1)".format
-    columns = f"id, {TYPE}" if with_type else "id"
-    return f"SELECT {columns} FROM {quote(table)} AS item WHERE {lacks('osy_run')} AND {lacks('osy_job')}"
+def row_list_never_started(table: str, *, with_type: bool, all_rows: bool) -> str:
+    """The rows that have neither a run of workflow ?1 nor a job for one.
+
+    Unless `all_rows`, those older than its first run are left out: they may be from before it was deployed.
+    """
+    has = "EXISTS (SELECT 1 FROM {} WHERE row_id = item.id AND workflow = ?1)".format
+    columns, rows = f"id, {TYPE}" if with_type else "id", f"{quote(table)} AS item"
+    newer = "" if all_rows else f" AND {ORDER} > (SELECT min({ORDER}) FROM {rows} WHERE {has('osy_run')})"
+    return f"SELECT {columns} FROM {rows} WHERE NOT {has('osy_run')} AND NOT {has('osy_job')}{newer}"
