@@ -106,7 +106,6 @@ class Values:
             refuse_stale_plan(members["plan"], self._renames, self._new.schema)
         elif name == "library WorkflowRun":
             self._require_workflow(members["workflow"], "it holds a run of")
-            members["workflow"] = self._renames.workflows.get(members["workflow"], members["workflow"])
         elif name == "<alias>" and isinstance(members["key"], str):
             raise Misfit("it is parked in a call that was given a field by 'ref' or 'out'")
 
