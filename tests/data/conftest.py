@@ -27,6 +27,12 @@ workflow Closing {
 """
 
 
+class CountingUnit(UnitOfWork):
+    def fetch(self, sql, parameters):
+        self.source.reads += 1
+        return super().fetch(sql, parameters)
+
+
 class Database:
     """The least that an engine does for its units of work, on a real store. It counts the statements that read."""
 
@@ -43,7 +49,7 @@ class Database:
         return self.queued.get(id)
 
     def before_read(self, tables):
-        self.reads += 1
+        """Queued rows are only ever read by id here."""
 
     def new_id(self):
         return str(uuid4())
@@ -52,7 +58,7 @@ class Database:
         return datetime.now(UTC)
 
     def unit(self):
-        return UnitOfWork(self.schema, self, SYSTEM)
+        return CountingUnit(self.schema, self, SYSTEM)
 
     def entity(self, name):
         return self.schema.entities[name]

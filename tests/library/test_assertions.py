@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from osyflow.library import declare
+from osyflow.library import declare, signatures
 from osyflow.library.errors import AssertionFailed
 from osyflow.library.members.surroundings import render
 
@@ -29,8 +29,9 @@ from osyflow.library.members.surroundings import render
     ],
 )
 def test_a_failure_shows_both_sides(name, arguments, expected, actual):
+    member = declare.find_type("Assert").members[name][0]
     with pytest.raises(AssertionFailed) as failure:
-        declare.find_type("Assert").members[name][0].function(*arguments)
+        member.function(*arguments, *[None] * (len(signatures.parse(member.signature).parameters) - len(arguments)))
     assert (failure.value.expected, failure.value.actual) == (expected, actual)
     assert not isinstance(failure.value, Exception)
 

@@ -30,7 +30,7 @@ def run_passes(files: Sequence[ParsedFile]) -> tuple[Model, list[Diagnostic]]:
     report.diagnostics += [diagnostic for file in files for diagnostic in file.diagnostics]
     declarer = Declarer(report)
     model = declarer.model
-    _declare(declarer, files)
+    declare(declarer, files)
     for code in model.code:
         declarer.checker.check(code)
     for workflow in model.workflows:
@@ -47,7 +47,8 @@ def run_passes(files: Sequence[ParsedFile]) -> tuple[Model, list[Diagnostic]]:
     return model, sorted(kept, key=lambda each: (order.get(each.primary.span.source, -1), each.primary.span.start))
 
 
-def _declare(declarer: Declarer, files: Sequence[ParsedFile]) -> None:
+def declare(declarer: Declarer, files: Sequence[ParsedFile]) -> TopLevel:
+    """Fill the model with every symbol. Its code can then be checked in any order."""
     model, top = declarer.model, TopLevel(declarer, files)
     for enum, (node, scope) in top.enums.items():
         declare_enum(declarer, enum, node, scope)
@@ -62,3 +63,4 @@ def _declare(declarer: Declarer, files: Sequence[ParsedFile]) -> None:
     declare_workflows(declarer, top.files)
     declare_app(declarer, top.files)
     declarer.run_postponed()
+    return top

@@ -25,8 +25,8 @@ class Builtin(Struct, frozen=True, cache_hash=True):
     arguments: tuple[Type, ...] = ()
 
     def __str__(self) -> str:
-        if self.name == "Array":
-            return f"{self.arguments[0]}[]"
+        if self.name in ("Array", "T[,]") and self.arguments:
+            return f"{self.arguments[0]}[{',' * (self.name != 'Array')}]"
         return f"{self.name}<{', '.join(map(str, self.arguments))}>" if self.arguments else self.name
 
 
@@ -106,6 +106,9 @@ BYTES = Builtin("Array", (BYTE,))
 EXCEPTION = Builtin("Exception")
 TASK = Builtin("Task")
 SAGA = Builtin("Saga")
+
+IMPLEMENTABLE = ("IComparable", "IEquatable", "IDisposable")
+"""The library's interfaces that a class may name."""
 
 INTEGRAL: frozenset[Type] = frozenset({BYTE, INT, LONG})
 NUMERIC: frozenset[Type] = INTEGRAL | {DOUBLE, DECIMAL}

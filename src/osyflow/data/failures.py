@@ -3,13 +3,15 @@
 from osyflow.data.tables import unique_index
 from osyflow.library.errors import ConflictException, OsyException, ValidationException
 from osyflow.model.schema import Entity, Schema
-from osyflow.store.writes import Conflict, Failure, ReferenceViolation, Rejected, UniqueViolation
+from osyflow.store.writes import Conflict, Failure, Locked, ReferenceViolation, Rejected, UniqueViolation
 
 
 def explain(schema: Schema, failure: Failure) -> OsyException:
     """A `ConflictException` for a lost race, and otherwise a `ValidationException` that names the field."""
     if isinstance(failure, Rejected):
         return ValidationException(f"The database refused the change: {failure.message}")
+    if isinstance(failure, Locked):
+        return ConflictException("Someone else is changing one of the rows.")
     entities = [entity for entity in schema.entities.values() if entity.table == failure.table]
     if isinstance(failure, Conflict):
         name = f"{entities[0].name} {failure.key[0]}" if entities else "A row"

@@ -47,6 +47,7 @@ class Layout:
         self.immutable = [field for field in fields if field.immutable or field.stamp == "created"]
         self.tracked = [field for field in fields if field.tracked_by]
         self.texts = [field.position for field in fields if field.kind == "string"]
+        self.arrays = [field for field in fields if field.kind == "bytes"]
         self.concurrency = bits(field for field in fields if field.concurrency_check)
         unique = [name for owner in lineage for each in owner.uniques for name in each.fields]
         self.constrained = self.bits_of(unique) | bits(field for field in fields if field.kind == "row")

@@ -106,7 +106,17 @@ def field_property(field: Field, target: Entity | None) -> property:
 
     def get_bytes(row: Row) -> bytearray | None:
         value = get_value(row)
-        return None if value is None else bytearray(value)
+        if value is None:
+            return None
+        array, held = row.unit.arrays.get((row, field.name), (None, None))
+        if held != value:
+            array = bytearray(value)
+            row.unit.arrays[row, field.name] = array, value
+        return array
+
+    def set_bytes(row: Row, array: bytearray | None) -> None:
+        set_value(row, array)
+        row.unit.share_array(row, field, array)
 
     def get_target(row: Row) -> Row | None:
         assert target is not None
@@ -124,7 +134,9 @@ def field_property(field: Field, target: Entity | None) -> property:
         if row.forced:
             row.forced &= ~bit
 
-    return property(get_value if is_plain else get_target if target else get_bytes, set_value)
+    if field.kind == "bytes":
+        return property(get_bytes, set_bytes)
+    return property(get_value if is_plain else get_target, set_value)
 
 
 def collection_property(collection: Collection) -> property:

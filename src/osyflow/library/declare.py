@@ -197,15 +197,17 @@ def _name_in(signature: str) -> str:
 
 
 _MODULES = {
-    "objects": "object Enum Type IComparable IDisposable",
+    "objects": "object base Enum Type HashCode IComparable IEquatable IDisposable",
     "enums": "DayOfWeek DateTimeKind MidpointRounding StringComparison StringSplitOptions RegexOptions "
-    "RunStatus AuditKind CorrelationOutcome",
+    "NumberStyles DateTimeStyles RunStatus AuditKind CorrelationOutcome",
     "numbers": "bool byte int long double decimal CultureInfo",
     "maths": "Math Random",
     "conversions": "Convert",
     "strings": "string",
     "characters": "char StringBuilder Environment",
     "lists": "List T[] Array IReadOnlyList IList IReadOnlyCollection ICollection",
+    "grids": "T[,]",
+    "comparers": "StringComparer",
     "collections": "Dictionary IReadOnlyDictionary IDictionary KeyValuePair HashSet Queue Stack",
     "sequences": "IEnumerable IOrderedEnumerable IGrouping ILookup",
     "linq": "Enumerable",
@@ -214,11 +216,13 @@ _MODULES = {
     "encodings": "Guid Uri Text Encoding Crypto Security JsonSerializer JsonSerializerOptions JsonNamingPolicy",
     "patterns": "Regex Match Group GroupCollection",
     "http": "Http HttpResponse",
+    "request": "Request",
     "assertions": "Assert",
-    "surroundings": "Log DurableClock TestClock AuditEntry InboxItem",
+    "surroundings": "Log DurableClock TestClock WorkflowRun AuditEntry InboxItem",
     "exceptions": "Exception SystemException ApplicationException ArgumentException ArgumentNullException "
     "ArgumentOutOfRangeException ArithmeticException DivideByZeroException OverflowException FormatException "
     "UriFormatException IndexOutOfRangeException InvalidCastException InvalidOperationException "
+    "ObjectDisposedException "
     "SwitchExpressionException KeyNotFoundException NotImplementedException NotSupportedException "
     "NullReferenceException OperationCanceledException OutOfMemoryException StackOverflowException TimeoutException "
     "RegexMatchTimeoutException UnauthorizedAccessException JsonException ValidationException NotAuthorized "
@@ -263,6 +267,10 @@ def find_class(name: str) -> Any:
 
 _CLASS_TYPES = {
     "OsyException": "Exception",
+    "Comparable": "IComparable",
+    "Equatable": "IEquatable",
+    "Disposable": "IDisposable",
+    "Grid": "T[,]",
     "Grouping": "IGrouping",
     "Lookup": "ILookup",
     "Deferred": "IEnumerable",

@@ -26,8 +26,12 @@ class OsyException(Exception):
         if inner is not None:
             self.m_InnerException = inner
 
+    def take_after(self, model: OsyException) -> None:
+        """`: base(...)`, given what the base's own constructor makes of the same arguments."""
+        vars(self).update(vars(model), message=model.message)
+
     def __str__(self) -> str:
-        return self.m_Message
+        return self.m_Message or ""
 
     @property
     def m_Message(self) -> str:
@@ -71,6 +75,10 @@ class ArgumentNullException(ArgumentException):
 class ArgumentOutOfRangeException(ArgumentException):
     message = "Specified argument was out of the range of valid values."
 
+    def with_value(self, text: str) -> Self:
+        self.message += f"\nActual value was {text}."
+        return self
+
 
 class ArithmeticException(SystemException):
     message = "Overflow or underflow in the arithmetic operation."
@@ -102,6 +110,10 @@ class InvalidCastException(SystemException):
 
 class InvalidOperationException(SystemException):
     message = "Operation is not valid due to the current state of the object."
+
+
+class ObjectDisposedException(InvalidOperationException):
+    message = "Cannot access a disposed object."
 
 
 class SwitchExpressionException(InvalidOperationException):
@@ -224,7 +236,9 @@ def stack_frames(error: BaseException) -> list[tuple[str, int, str]]:
     link = error.__traceback__
     while link is not None:
         code = link.tb_frame.f_code
-        if code.co_filename.endswith(".osy"):
+        # A rethrow adds a link for a frame that the next link already has.
+        is_repeated = link.tb_next is not None and link.tb_next.tb_frame is link.tb_frame
+        if code.co_filename.lower().endswith(".osy") and not is_repeated:
             frames.append((code.co_filename, link.tb_lineno, code.co_name))
         link = link.tb_next
     frames.reverse()

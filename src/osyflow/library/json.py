@@ -31,9 +31,14 @@ _ESCAPED = re.compile(r"""[^ !#-%(-*,-;=?-\[\]-_a-~]""")
 _SHORT_ESCAPES = {"\\": "\\\\", "\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r"}
 
 
-def to_json(value: Any, type: Type | None = None, *, indented: bool = False, camel_case: bool = False) -> str:
-    """An object shows the members of its declared class, or of its own where `type` does not name a class."""
-    return _Writer(indented, camel_case).write(value, type or _OBJECT, 0)
+def to_json(
+    value: Any, type: Type | None = None, *, indented: bool = False, camel_case: bool = False, whole_rows: bool = False
+) -> str:
+    """An object shows the members of its declared class, or of its own where `type` does not name a class.
+
+    With `whole_rows` a row shows its fields, and only the rows that those refer to go by id.
+    """
+    return _Writer(indented, camel_case, whole_rows).write(value, type or _OBJECT, 0)
 
 
 def from_json(text: str, type: Type, find_row: FindRow | None = None) -> Any:
@@ -88,9 +93,10 @@ def _camel(name: str) -> str:
 
 
 class _Writer:
-    __slots__ = ("camel_case", "indented", "shapes")
+    __slots__ = ("camel_case", "indented", "shapes", "whole_rows")
 
-    def __init__(self, indented: bool, camel_case: bool) -> None:
+    def __init__(self, indented: bool, camel_case: bool, whole_rows: bool) -> None:
+        self.whole_rows = whole_rows
         self.indented = indented
         self.camel_case = camel_case
         self.shapes: dict[type, Shape] = {}
@@ -125,7 +131,15 @@ class _Writer:
             return self._object([("Message", value.m_Message, _OBJECT)], depth)
         if callable(value) or not hasattr(value, "m_Id"):
             raise JsonException("Only data can be written as JSON, not a function or a task.")
-        return _quote(value.m_Id)
+        return self._object(self._fields(value), depth) if self.whole_rows else _quote(value.m_Id)
+
+    def _fields(self, row: Any) -> list[tuple[str, Any, Type]]:
+        members = []
+        for name, field in row.entity.fields.items():
+            value = getattr(row, f"m_{name}")
+            shown = field.external_name or (_camel(name) if self.camel_case else name)
+            members.append((shown, getattr(value, "m_Id", value), _OBJECT))
+        return members
 
     def _members(self, value: Object, declared: Type) -> list[tuple[str, Any, Type]]:
         cls = declared.cls if hasattr(declared.cls, "shape") and declared.cls.shape is not Object.shape else type(value)

@@ -53,6 +53,36 @@ def parse_double(text: str | None) -> float:
     return float(bare.replace(",", ""))
 
 
+def parse_styled(kind: str, text: str | None, style: Enum, _: object = None) -> Any:
+    """A number in the forms that a `NumberStyles` allows."""
+    trimmed(text)
+
+    def allowed(flag: int, pattern: str) -> str:
+        return pattern if style.number & flag else ""
+
+    before, after = allowed(1, r"\s*"), allowed(2, r"\s*")
+    if allowed(512, "hex") and kind in RANGES:
+        if (found := re.fullmatch(rf"(?a){before}([0-9a-fA-F]+){after}", text or "")) is None:
+            raise _malformed(text)
+        value, (low, high, _name) = int(found[1], 16), RANGES[kind]
+        if value > high - low:
+            raise OverflowException
+        return value if value <= high else value - (high - low + 1)
+    digits = rf"(?=\.?\d)(?:\d[\d{allowed(64, ',')}]*)?" + allowed(32, r"(?:\.\d*)?")
+    number = "(" + digits + allowed(128, r"(?:[eE][+-]?\d{1,9})?") + ")"
+    forms = [allowed(4, "[+-]?") + number, allowed(8, number + "[+-]"), allowed(16, rf"\({number}\)")]
+    found = re.fullmatch(f"(?a){before}(?:{'|'.join(filter(None, forms))}){after}", text or "")
+    if found is None or not (unsigned := found[found.lastindex or 0]):
+        raise _malformed(text)
+    sign = "-" if set(found[0].replace(unsigned, "")) & {"-", "("} else ""
+    exact = Decimal(sign + unsigned.replace(",", ""))
+    if kind == "double":
+        return float(exact)
+    if (exact and exact.adjusted() > 28) or (kind in RANGES and exact != exact.to_integral_value()):
+        raise OverflowException
+    return fit_decimal(exact) if kind == "decimal" else parse_integer(str(int(exact)), kind)
+
+
 def parse_bool(text: str | None) -> bool:
     word = trimmed(text).lower()
     if word not in ("true", "false"):

@@ -188,8 +188,9 @@ class Shape:
 class Object:
     """An instance of a class. Member `X` is the attribute `m_X`, which may be a Python property.
 
-    The library calls a class's overrides by these names: `m_ToString()`, `m_Equals(other)`, `m_GetHashCode()` and
-    `m_CompareTo(other)`. Python's `==` follows `m_Equals`, so Osy#'s `==` on classes is Python's `is`.
+    The library calls a class's overrides by these names: `m_ToString()`, `m_Equals(other)`, `m_GetHashCode()`,
+    `m_CompareTo(other)` and `m_Dispose()`.
+    Python's `==` follows `m_Equals`, so Osy#'s `==` on classes is Python's `is`.
     """
 
     __slots__ = ()
@@ -228,6 +229,45 @@ class Cell:
 
     def __init__(self, value: Any = None) -> None:
         self.value = value
+
+
+class Alias:
+    """What a `ref` or `out` parameter holds in place of a `Cell`, if its argument is a field or an array's element."""
+
+    __slots__ = ("holder", "key")
+
+    def __init__(self, holder: Any, key: str | int) -> None:
+        self.holder = holder
+        self.key = key
+
+    @property
+    def value(self) -> Any:
+        return getattr(self.holder, self.key) if isinstance(self.key, str) else self.holder[self.key]
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if isinstance(self.key, str):
+            setattr(self.holder, self.key, value)
+        else:
+            self.holder[self.key] = value
+
+
+class Comparable:
+    """A base of each class that names `IComparable<T>`."""
+
+    __slots__ = ()
+
+
+class Equatable:
+    """A base of each class that names `IEquatable<T>`."""
+
+    __slots__ = ()
+
+
+class Disposable:
+    """A base of each class that names `IDisposable`."""
+
+    __slots__ = ()
 
 
 class HashSet(dict[Any, None]):
@@ -335,16 +375,29 @@ def type_name(value: Any) -> str:
 
 
 def is_instance(value: Any, target: Type) -> bool:
-    """`value is T`, for a value held as `object` or as a class. A collection's element type is not known."""
+    """`value is T`, for a value held as `object` or as a class. A collection is judged by its first element."""
     if value is None:
         return False
     if target.cls is not None:
         return isinstance(value, target.cls)
+    if len(target.arguments) == 1 and type(value) in (list, HashSet, str, bytearray):
+        element, first = target.arguments[0], next(iter(value), None)
+        fits = element.kind == "char" if type(value) is str else first is None or _may_hold(element, first)
+        if not fits:
+            return False
     if target.kind == "sequence":
         return hasattr(value, "__iter__") and not isinstance(value, Enum | Char | Guid)
     if target.kind == "function":
         return callable(value)
     return target.kind == "object" or type(value) is _SCALARS.get(target.kind)
+
+
+def _may_hold(element: Type, value: Any) -> bool:
+    """An element is not boxed, unless the collection is of `object`."""
+    marker = BOXES.get(element.kind)
+    if marker is not None:
+        return type(value) is marker.__base__
+    return element.kind == "other" or is_instance(value, element)
 
 
 def cast(value: Any, target: Type) -> Any:

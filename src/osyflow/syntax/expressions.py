@@ -237,7 +237,7 @@ def _postfix(cursor: Cursor) -> tree.Expression:
             generic = optional_type_arguments(cursor) if cursor.kind == "<" else ()
             target = tree.MemberAccess(cursor.span_from(first), target, name, generic, kind == "?.")
         elif kind == "(":
-            arguments = recovery.separated(cursor, "(", functions.argument)
+            arguments = functions.arguments(cursor)
             target = tree.Call(cursor.span_from(first), target, arguments)
         elif kind == "[" or kind == "?":
             if not _starts_index(cursor):
@@ -269,14 +269,17 @@ def _starts_index(cursor: Cursor) -> bool:
 def subscript(cursor: Cursor) -> tree.Expression:
     """The expression between square brackets."""
     first = cursor.position
-    return recovery.enclosed(cursor, "[", _one_dimension) or tree.ErrorExpression(cursor.span_from(first))
+    return recovery.enclosed(cursor, "[", _indexes) or tree.ErrorExpression(cursor.span_from(first))
 
 
-def _one_dimension(cursor: Cursor) -> tree.Expression:
+def _indexes(cursor: Cursor) -> tree.Expression:
     index = expression(cursor)
+    if not cursor.accept(","):
+        return index
+    column = expression(cursor)
     if cursor.kind == ",":
         unsupported.refuse(cursor, "multidimensional")
-    return index
+    return tree.Coordinates(index.span.to(column.span), index, column)
 
 
 def optional_type_arguments(cursor: Cursor) -> tuple[tree.Type, ...]:

@@ -26,7 +26,7 @@ def parse(source: Source, max_nesting: int = MAX_NESTING) -> tree.ParsedFile:
             "nesting-too-deep",
             f"this is nested deeper than the limit of {max_nesting} levels",
             Label(Span(source, excess.offset, excess.offset)),
-            hint="Move the inner part into a variable or a function, or raise the nesting limit.",
+            hint="Move the inner part into a variable or a function, or set OSY_MAX_NESTING higher.",
         )
         return tree.ParsedFile(source, None, (), (), (refusal,))
 

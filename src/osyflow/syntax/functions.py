@@ -86,6 +86,15 @@ def _untyped(cursor: Cursor) -> tree.Parameter:
     return tree.Parameter(name.span, None, name)
 
 
+def arguments(cursor: Cursor) -> tuple[tree.Argument, ...]:
+    """Those that a mistake made it skip count as one mistaken argument, so that the call is not judged."""
+
+    def lost() -> tree.Argument:
+        return tree.Argument(span=cursor.gap(), name=None, mode="value", value=tree.ErrorExpression(cursor.gap()))
+
+    return recovery.separated(cursor, "(", argument, lost)
+
+
 def argument(cursor: Cursor) -> tree.Argument:
     first = cursor.position
     name = None

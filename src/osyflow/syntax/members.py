@@ -97,8 +97,8 @@ def _class_member(cursor: Cursor, owner: str) -> tuple[tree.ClassMember, ...]:
 
 def _member(cursor: Cursor, owner: str) -> tuple[tree.ClassMember, ...]:
     before = heading(cursor)
-    if cursor.kind == "new":
-        unsupported.refuse(cursor, "new")
+    if cursor.accept("new"):
+        before = before._replace(modifiers=before.modifiers | {"new"} | _modifiers(cursor))
     if cursor.text in ("entity", "workflow") and cursor.peek() == NAME and cursor.peek(2) in ("{", ":"):
         unsupported.refuse(cursor, "nested type")
     if cursor.kind == NAME and cursor.peek() == "(":
@@ -164,7 +164,7 @@ def _constructor_call(cursor: Cursor) -> tree.ConstructorCall:
     if cursor.kind not in ("base", "this"):
         cursor.fail_expecting("'base' or 'this'", "Write ': base(arguments)' or ': this(arguments)'.")
     first = cursor.advance()
-    arguments = recovery.separated(cursor, "(", functions.argument)
+    arguments = functions.arguments(cursor)
     return tree.ConstructorCall(cursor.span_from(first), "base" if cursor.kinds[first] == "base" else "this", arguments)
 
 

@@ -1,11 +1,13 @@
 """The expressions that operators work on: names, literals, interpolated strings, `new` and collections."""
 
+from collections.abc import Callable
+
 from osyflow.syntax import expressions, functions, literals, recovery, tokens, tree, type_names, unsupported
 from osyflow.syntax.cursor import Abandoned, Cursor
 from osyflow.syntax.tokens import NAME
 
 _LITERALS = {tokens.STRING: literals.string, tokens.NUMBER: literals.number, tokens.CHARACTER: literals.character}
-_UNSUPPORTED = tokens.words("typeof sizeof stackalloc unchecked delegate ref")
+_UNSUPPORTED = tokens.words("sizeof stackalloc unchecked delegate ref")
 _AFTER_AN_EXPRESSION = tokens.words("; , ) ] }") | {tokens.CLOSE_HOLE, tokens.FORMAT}
 
 
@@ -39,6 +41,10 @@ def operand(cursor: Cursor) -> tree.Expression:
             cursor.advance()
             written = recovery.enclosed(cursor, "(", type_names.type_name) if cursor.kind == "(" else None
             return tree.Default(cursor.span_from(first), written)
+        case "typeof":
+            cursor.advance()
+            written = recovery.enclosed(cursor, "(", type_names.type_name)
+            return tree.TypeOf(cursor.span_from(first), written or tree.ErrorType(cursor.span_from(first)))
         case "checked":
             cursor.advance()
             inner = expressions.parenthesized(cursor)
@@ -115,8 +121,6 @@ def _new(cursor: Cursor) -> tree.Expression:
         members = recovery.separated(cursor, "{", _anonymous_member)
         return tree.AnonymousObject(cursor.span_from(first), members)
     if cursor.kind == "[":
-        if cursor.peek() == ",":
-            unsupported.refuse(cursor, "multidimensional")
         cursor.advance()
         cursor.expect("]", "Write 'new[] { ... }', or name the type, as in 'new int[3]'.")
         return array_elements(cursor, first, None)
@@ -124,13 +128,18 @@ def _new(cursor: Cursor) -> tree.Expression:
     if written is not None and cursor.kind == "[":
         size = expressions.subscript(cursor)
         element_type = type_names.suffixes(cursor, first + 1, written, before_operator=True)
+        if isinstance(size, tree.Coordinates):
+            grid = tree.NamedType(cursor.span_from(first + 1), type_names.GRID, (element_type,))
+            return _new_grid(cursor, first, grid, size.row, size.column)
         elements = recovery.separated(cursor, "{", expressions.expression) if cursor.kind == "{" else None
         return tree.NewArray(cursor.span_from(first), element_type, size, elements)
     if isinstance(written, tree.ArrayType):
         return array_elements(cursor, first, written.element)
+    if isinstance(written, tree.NamedType) and written.name == type_names.GRID and cursor.kind == "{":
+        return _new_grid(cursor, first, written)
     if cursor.kind not in ("(", "{"):
         cursor.fail_expecting("'(' or '{'", "Write 'new T()' or 'new T { ... }'.")
-    arguments = recovery.separated(cursor, "(", functions.argument) if cursor.kind == "(" else ()
+    arguments = functions.arguments(cursor) if cursor.kind == "(" else ()
     initializer = _initializer(cursor) if cursor.kind == "{" else None
     return tree.New(cursor.span_from(first), written, arguments, initializer)
 
@@ -138,6 +147,23 @@ def _new(cursor: Cursor) -> tree.Expression:
 def array_elements(cursor: Cursor, first: int, element_type: tree.Type | None) -> tree.NewArray:
     elements = recovery.separated(cursor, "{", expressions.expression)
     return tree.NewArray(cursor.span_from(first), element_type, None, elements)
+
+
+def _new_grid(cursor: Cursor, first: int, grid: tree.Type, *sizes: tree.Expression) -> tree.New:
+    """A call of the grid's constructor with its sizes, its rows, or both."""
+    values = [*sizes, _braced(cursor, _row)] if cursor.kind == "{" else sizes
+    arguments = tuple(tree.Argument(span=value.span, name=None, mode="value", value=value) for value in values)
+    return tree.New(cursor.span_from(first), grid, arguments, None)
+
+
+def _row(cursor: Cursor) -> tree.Expression:
+    return _braced(cursor, expressions.expression)
+
+
+def _braced(cursor: Cursor, parse: Callable[[Cursor], tree.Expression]) -> tree.Expression:
+    first = cursor.position
+    elements = recovery.separated(cursor, "{", parse)
+    return tree.Collection(cursor.span_from(first), elements)
 
 
 def initial_value(cursor: Cursor, declared: tree.Type | None) -> tree.Expression | None:
@@ -148,6 +174,8 @@ def initial_value(cursor: Cursor, declared: tree.Type | None) -> tree.Expression
         declared = declared.inner
     if cursor.kind == "{" and isinstance(declared, tree.ArrayType):
         return array_elements(cursor, cursor.position, declared.element)
+    if cursor.kind == "{" and isinstance(declared, tree.NamedType) and declared.name == type_names.GRID:
+        return _new_grid(cursor, cursor.position, declared)
     return expressions.expression(cursor)
 
 

@@ -48,7 +48,7 @@ def _primary(cursor: Cursor) -> tree.Pattern:
     if kind == "{":
         return _properties(cursor, first, None)
     if kind == "[":
-        unsupported.refuse(cursor, "list pattern")
+        return _list(cursor)
     if cursor.text == "_":
         return tree.DiscardPattern(cursor.token_span(cursor.advance()))
     if cursor.text == "var":
@@ -64,6 +64,23 @@ def _primary(cursor: Cursor) -> tree.Pattern:
         return tree.TypePattern(cursor.span_from(first), written, designation)
     value = expressions.constant(cursor)
     return tree.ConstantPattern(value.span, value)
+
+
+def _list(cursor: Cursor) -> tree.ListPattern:
+    first = cursor.position
+    elements = recovery.separated(cursor, "[", _list_element)
+    for extra in [each for each in elements if isinstance(each, tree.SlicePattern)][1:]:
+        cursor.fail("repeated-member", extra.span, "a list pattern can have only one '..'", "Remove one.")
+    name = _designation(cursor)
+    return tree.ListPattern(cursor.span_from(first), elements, name)
+
+
+def _list_element(cursor: Cursor) -> tree.Pattern | tree.SlicePattern:
+    first = cursor.position
+    if not cursor.accept(".."):
+        return pattern(cursor)
+    inner = None if cursor.kind in (",", "]") else pattern(cursor)
+    return tree.SlicePattern(cursor.span_from(first), inner)
 
 
 def _untupled(cursor: Cursor) -> tree.Pattern:

@@ -29,8 +29,10 @@ def enclosed(cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> T | 
     return result
 
 
-def separated(cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> tuple[T, ...]:
-    """Items between brackets, parted by commas, of which one may trail. After a mistake, those before it."""
+def separated(
+    cursor: Cursor, opening: str, parse: Callable[[Cursor], T], lost: Callable[[], T] | None = None
+) -> tuple[T, ...]:
+    """Items between brackets, parted by commas, of which one may trail. After a mistake, those before it and `lost`."""
     if cursor.kind != opening:
         cursor.fail_expecting(f"'{opening}'", f"Add '{opening}'.")
     opener = cursor.advance()
@@ -45,6 +47,8 @@ def separated(cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> tup
         _close(cursor, opener, "',' or ")
     except Abandoned:
         _skip_group(cursor, opener)
+        if lost is not None:
+            items.append(lost())
     return tuple(items)
 
 

@@ -208,10 +208,39 @@ def _expression_list(cursor: Cursor, ending: str) -> tuple[tree.Expression, ...]
 
 def _foreach(cursor: Cursor) -> tree.Statement:
     first = cursor.advance()
+    if cursor.texts[cursor.position + 1 : cursor.position + 3] == ["var", "("]:
+        return _foreach_pair(cursor, first)
     header = recovery.enclosed(cursor, "(", _foreach_header)
     body = _embedded(cursor)
     span = cursor.span_from(first)
     return tree.ErrorStatement(span) if header is None else tree.ForEach(span, *header, body)
+
+
+def _foreach_pair(cursor: Cursor, first: int) -> tree.Statement:
+    """`foreach (var (key, value) in pairs)`, as a loop whose body begins by naming each `Key` and `Value`."""
+    header = recovery.enclosed(cursor, "(", _pair_header)
+    body = _embedded(cursor)
+    span = cursor.span_from(first)
+    if header is None:
+        return tree.ErrorStatement(span)
+    names, collection = header
+    pair = tree.Identifier(names[0].span.to(names[1].span), f"({names[0].text}, {names[1].text})")
+    declarators = tuple(
+        tree.Declarator(at, name, tree.MemberAccess(at, tree.Name(at, pair.text), tree.Identifier(at, member)))
+        for name, at, member in ((names[0], names[0].span, "Key"), (names[1], names[1].span, "Value"))
+        if name.text != "_"
+    )
+    named = tree.LocalDeclaration(pair.span, None, declarators)
+    return tree.ForEach(span, None, pair, collection, tree.Block(pair.span.to(body.span), (named, body)))
+
+
+def _pair_header(cursor: Cursor) -> tuple[tuple[tree.Identifier, ...], tree.Expression]:
+    start = cursor.token_span(cursor.advance())
+    names = recovery.separated(cursor, "(", Cursor.identifier)
+    if len(names) != 2:
+        unsupported.refuse(cursor, "tuple", start)
+    cursor.expect("in", "Write 'foreach (var (key, value) in dictionary)'.")
+    return names, expressions.expression(cursor)
 
 
 def _foreach_header(cursor: Cursor) -> tuple[tree.Type | None, tree.Identifier, tree.Expression]:

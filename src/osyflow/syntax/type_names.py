@@ -5,6 +5,9 @@ from osyflow.syntax.cursor import Cursor
 from osyflow.syntax.reporter import NestedTooDeeply
 from osyflow.syntax.tokens import NAME, TYPE_STARTS
 
+GRID = "T[,]"
+"""An array of two dimensions is read as a generic type of this name."""
+
 _AFTER_A_TYPE = tokens.words(", > ? [")
 # What may follow each kind of token inside type arguments.
 _SUCCESSORS = {
@@ -111,7 +114,10 @@ def suffixes(cursor: Cursor, first: int, written: tree.Type, *, before_operator:
             cursor.seek(cursor.position + 2)
             written = tree.ArrayType(cursor.span_from(first), written)
         elif cursor.kind == "[" and cursor.peek() == ",":
-            unsupported.refuse(cursor, "multidimensional")
+            if cursor.peek(2) != "]":
+                unsupported.refuse(cursor, "multidimensional")
+            cursor.seek(cursor.position + 3)
+            written = tree.NamedType(cursor.span_from(first), GRID, (written,))
         else:
             return written
     raise NestedTooDeeply(cursor.starts[cursor.position])

@@ -33,7 +33,7 @@ def checked(text):
     [
         ("var n = anchr;", "Did you mean 'anchor'?"),
         ("anchor.Trmi();", "Did you mean 'Trim'?"),
-        ("var n = new List<int>().Length;", "Use 'Count'."),
+        ("var n = new HashSet<int>().Length;", "Use 'Count'."),
         ("Tide tide = Ebb;", "Write 'Tide.Ebb'."),
         ("Lits<int> all = [];", "Did you mean 'List'?"),
         ("decimal fee = 0.5;", "Put 'm' after the number to make it a decimal."),

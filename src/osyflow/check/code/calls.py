@@ -113,8 +113,12 @@ def _call(context: Context, site: Site, binding: Binding, through_base: bool) ->
         return typed.LocalCall(span, returns, target, arguments)
     if isinstance(target, symbols.Policy):
         return typed.PolicyCall(span, returns, target, arguments)
-    if through_base:
-        return context.unsupported(span, f"calling the built-in 'base.{site.name}'", "Write what it should do here.")
+    if (
+        through_base
+        and receiver is not None
+        and (own := members.of_base(context, site.name, receiver, arguments, span))
+    ):
+        return own
     return members.library_use(candidate, span, returns, receiver, arguments, binding.type_arguments)
 
 

@@ -8,7 +8,7 @@ from osyflow.check.code.context import Context, Operand, Pending, after, invalid
 from osyflow.check.code.conversions import convert, default_value, enum_names, retype, unwrap
 from osyflow.check.code.names import EngineName, Name, NamespaceName, Qualifier, SlotName, TypeName, WorkflowName
 from osyflow.check.code.overloads import Argument
-from osyflow.check.code.workflows import RunOf, saga_step
+from osyflow.check.code.workflows import saga_step
 from osyflow.check.types import (
     ERROR,
     INT,
@@ -29,7 +29,7 @@ from osyflow.diagnostics import Span
 from osyflow.syntax import tree
 
 Step = tree.MemberAccess | tree.Call | tree.Index
-Meaning = Operand | Qualifier | RunOf
+Meaning = Operand | Qualifier
 
 
 def check_chain(context: Context, node: tree.Expression) -> Operand:
@@ -58,6 +58,8 @@ def meaning_of(context: Context, node: tree.Expression) -> Meaning:
         else:
             break
     through_base = isinstance(node, tree.Base)
+    if (observe := context.program.observe) is not None:
+        observe(context, node, None)
     current = _start(context, node, steps)
     guards: list[tuple[typed.Expression, typed.Local]] = []
     while steps:
@@ -66,6 +68,8 @@ def meaning_of(context: Context, node: tree.Expression) -> Meaning:
             target = _as_value(context, current)
             current = context.temporary(target.span, underlying(target.type))
             guards.append((target, current.local))
+        if observe is not None:
+            observe(context, step, current)
         current = _follow(context, current, step, steps, through_base)
         through_base = False
     for target, local in reversed(guards):
@@ -98,7 +102,7 @@ def _base(context: Context, node: tree.Base) -> typed.Expression:
     base: Type | None = None
     if this is not None and isinstance(this.type, ClassType):
         declaration = this.type.declaration
-        base = declaration.library_base if declaration.base is None else ClassType(declaration.base)
+        base = declaration.library_base or OBJECT if declaration.base is None else ClassType(declaration.base)
     elif this is not None and isinstance(this.type, EntityType) and this.type.entity.base is not None:
         base = EntityType(this.type.entity.base)
     if this is None or base is None:
@@ -160,8 +164,6 @@ def as_operand(context: Context, meaning: Meaning) -> Operand:
         if meaning.type == ERROR:
             return invalid(span)
         what, hint = "a type", "Name one of its members, or make one with 'new'."
-    elif isinstance(meaning, RunOf):
-        what, hint = "a run", "Read its 'Status' or its 'Audit'."
     elif isinstance(meaning, NamespaceName):
         return names.unknown_name(context, Name(span, meaning.parts[-1], (), meaning.parts[:-1]))
     else:
@@ -205,8 +207,6 @@ def _read_member(context: Context, owner: Meaning, name: tree.Identifier, span: 
         return intrinsics.must_be_called(context, owner.workflow.name, name, names.workflow_members(owner.workflow))
     if isinstance(owner, SlotName):
         return intrinsics.read_slot(context, owner.name, name, span)
-    if isinstance(owner, RunOf):
-        return intrinsics.read_run(context, owner, name, span)
     if isinstance(owner, TypeName):
         target, type_ = None, owner.type
         value = members.read_static(context, type_, name.text, span)
@@ -234,7 +234,7 @@ def _unknown_member(context: Context, type_: Type, name: tree.Identifier) -> typ
 
 def _call_member(
     context: Context, owner: Meaning, name: tree.Identifier, node: tree.Call, through_base: bool
-) -> typed.Expression | RunOf:
+) -> typed.Expression:
     if isinstance(owner, EngineName):
         return intrinsics.call_engine(context, owner.name, name, node)
     if isinstance(owner, WorkflowName):
@@ -246,8 +246,6 @@ def _call_member(
     target = None
     if isinstance(owner, TypeName):
         found = members.overloads(context, owner.type, name.text)
-    elif isinstance(owner, RunOf):
-        found = ()
     else:
         owner = _as_value(context, owner)
         special = _call_special(context, owner, name.text, node)

@@ -22,6 +22,7 @@ class CodeChecker:
         self.diagnostics = diagnostics
         self.candidates: dict[object, Sequence[Candidate]] = {}
         self.rules: Mapping[type, Callable[..., Any]] = {**expressions.RULES, **statements.RULES}
+        self.observe: Callable[[Context, tree.Expression, Any], None] | None = None
         self._in_progress: set[symbols.Code] = set()
         self._not_constant: set[symbols.Code] = set()
 
@@ -35,6 +36,10 @@ class CodeChecker:
                 code.checked = _too_complex(Context(self, code))
             self._in_progress.remove(code)
         return code.checked
+
+    def checked_unless_begun(self, code: symbols.Code) -> typed.Body | None:
+        """None for code whose checking has led here."""
+        return None if code in self._in_progress else self.check(code)
 
     def constant(self, code: symbols.Code, used_at: Span) -> typed.Expression:
         """The value of a constant or of a parameter's default, to stand where it is used."""

@@ -102,8 +102,12 @@ class Program(Protocol):
     """Overloads that have been looked up before."""
     rules: Mapping[type, Callable[..., Any]]
     """How to check each kind of syntax. Going through this keeps the modules that hold the rules free of cycles."""
+    observe: Callable[[Context, tree.Expression, Any], None] | None
+    """For an editor. It is shown the start of each chain, and then each step with the meaning of what precedes it."""
 
     def constant(self, code: symbols.Code, used_at: Span) -> typed.Expression: ...
+
+    def checked_unless_begun(self, code: symbols.Code) -> typed.Body | None: ...
 
 
 class Context:
@@ -125,6 +129,8 @@ class Context:
         """The value of the `using` that is being declared."""
         self.assigned: Span | None = None
         """Of the place that a plain assignment is about to write, which need not be readable."""
+        self.trials = 0
+        """How many of the lambdas around here are only being tried."""
         self.in_bulk = False
         self.after_syntax_error = False
 

@@ -10,7 +10,7 @@ from osyflow.check.code.context import Context, Operand, Pending, after, discard
 from osyflow.check.code.conversions import as_position, convert, default_value, expect
 from osyflow.check.code.lambdas import inferred_type
 from osyflow.check.code.overloads import Binding, Site, bind
-from osyflow.check.code.signatures import Candidate, Formal, function_candidate
+from osyflow.check.code.signatures import Candidate, Formal, declaration_of, function_candidate
 from osyflow.check.code.written_types import value_type
 from osyflow.check.report import quoted
 from osyflow.check.types import (
@@ -26,6 +26,7 @@ from osyflow.check.types import (
     EntityType,
     Type,
     array_of,
+    delegate_signature,
     has_error,
     is_named,
     is_value_type,
@@ -87,7 +88,10 @@ def _create(context: Context, node: tree.New, type_: Type) -> typed.Expression:
             return typed.Collection(
                 span, type_, tuple([expect(context, each, type_.arguments[0]) for each in elements])
             )
-    found = members.overloads(context, type_, "new", "constructor") if isinstance(type_, Builtin) else ()
+    if delegate_signature(type_) is not None and len(site.arguments) == 1 and not items:
+        return convert(context, site.arguments[0].operand, type_)
+    is_declared = isinstance(type_, Builtin) and declaration_of(type_) is not None
+    found = members.overloads(context, type_, "new", "constructor") if is_declared else ()
     if is_value_type(type_) and not node.arguments:
         created = default_value(type_, span)
     elif found:
@@ -134,19 +138,19 @@ def chain_constructor(context: Context, declaration: symbols.Class, span: Span) 
     this, context.this = context.this, None
     arguments = calls.check_arguments(context, () if chained is None else chained.arguments)
     site = Site(span, "base" if target is None else target.name, arguments)
-    if target is not None:
-        binding = bind_constructor(context, target, site, is_new=False)
-    else:
-        binding = bind(context, site, _NO_ARGUMENTS if declaration.library_base is None else _EXCEPTION_CONSTRUCTORS)
+    library_base = declaration.library_base
+    if library_base is not None and (target is None or not any(each.constructors for each in target.lineage())):
+        made = calls.call(context, site, members.overloads(context, library_base, "new", "constructor"))
+        context.this = this
+        return typed.InitializeException(span, VOID, receiver, made) if arguments else None
+    binding = bind_constructor(context, target, site, is_new=False) if target else bind(context, site, _NO_ARGUMENTS)
     context.this = this
     if binding is None:
         return invalid(span)
     constructor = binding.candidate.target
-    if constructor is not None:
-        return after(binding.effects, typed.Call(span, VOID, constructor, receiver, binding.arguments, True))
-    if declaration.library_base is None:
+    if constructor is None:
         return None
-    return after(binding.effects, typed.InitializeException(span, VOID, receiver, binding.arguments))
+    return after(binding.effects, typed.Call(span, VOID, constructor, receiver, binding.arguments, True))
 
 
 def _create_declared(
@@ -179,6 +183,7 @@ def _create_declared(
     elif binding is None:
         created = typed.Invalid(span, type_)
     else:
+        _check_required_given(context, declaration, items, span)
         created = typed.NewObject(
             span, type_, declaration, binding.candidate.target, binding.arguments, tuple(assigned)
         )
@@ -232,6 +237,16 @@ def _check_enums_given(
         message = f"a new '{entity.name}' needs a value for {quoted(field.name for field in missing)}"
         hint = f"Set it here, as in '{first.name} = {first.type}.<Member>', or give the field a default."
         context.error("enum-value-required", span, message, hint)
+
+
+def _check_required_given(
+    context: Context, declaration: symbols.Class, items: Sequence[tree.InitializerItem], span: Span
+) -> None:
+    given = {item.name.text for item in items if isinstance(item, tree.MemberInitializer)}
+    values = (value for owner in declaration.lineage() for value in owner.values.values())
+    if missing := [value.name for value in values if value.is_required and value.name not in given]:
+        message = f"a new '{declaration.name}' needs a value for {quoted(missing)}"
+        context.error("value-required", span, message, f"Set it here, as in '{{ {missing[0]} = ... }}'.")
 
 
 def _with_items(

@@ -12,7 +12,7 @@ from osyflow.check.code.conversions import cast, condition, default_value, retyp
 from osyflow.check.code.lambdas import PendingLambda
 from osyflow.check.code.workflows import check_await
 from osyflow.check.code.written_types import value_type
-from osyflow.check.types import STRING, Builtin, Type
+from osyflow.check.types import STRING, Builtin, Type, has_error
 from osyflow.syntax import tree
 
 _LITERAL_TYPES = {
@@ -90,6 +90,17 @@ def _name_of(context: Context, node: tree.NameOf) -> Operand:
     return typed.Constant(node.span, STRING, name)
 
 
+def _type_of(context: Context, node: tree.TypeOf) -> Operand:
+    type_, [found] = value_type(context, node.type), members.overloads(context, Builtin("Type"), "Of")
+    if has_error(type_):
+        return invalid(node.span)
+    return members.library_use(found, node.span, found.returns, None, (), {"T": type_})
+
+
+def _coordinates(context: Context, node: tree.Coordinates) -> Operand:
+    return context.error("wrong-arguments", node.span, "this takes one index, and is given two", "Write '[a][b]'.")
+
+
 def _mention(context: Context, node: tree.Expression) -> None:
     """Report a name that means nothing. It is not evaluated, so any closure that checking it makes is dropped."""
     count = len(context.closures)
@@ -131,6 +142,8 @@ RULES: Mapping[type, Callable[[Context, Any], Operand]] = {
     tree.AnonymousObject: creation.check_anonymous,
     tree.Collection: targeted.PendingCollection,
     tree.NameOf: _name_of,
+    tree.TypeOf: _type_of,
+    tree.Coordinates: _coordinates,
     tree.Default: _default,
     tree.ErrorExpression: lambda context, node: invalid(node.span),
 }

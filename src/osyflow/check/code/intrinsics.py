@@ -28,7 +28,6 @@ from osyflow.check.types import (
     array_of,
     delegate_of,
     list_of,
-    nullable,
     sequence_of,
     task_of,
 )
@@ -100,9 +99,7 @@ def operation(
     return after(binding.effects, typed.Intrinsic(node.span, binding.returns, binding.candidate.target, arguments))
 
 
-def call_engine(
-    context: Context, owner: str, name: tree.Identifier, node: tree.Call
-) -> typed.Expression | workflows.RunOf:
+def call_engine(context: Context, owner: str, name: tree.Identifier, node: tree.Call) -> typed.Expression:
     full = f"{owner}.{name.text}"
     if full in _FORMS:
         return operation(context, full, node)
@@ -119,7 +116,7 @@ def call_engine(
 
 def call_workflow(
     context: Context, workflow: symbols.Workflow | None, name: tree.Identifier, node: tree.Call
-) -> typed.Expression | workflows.RunOf:
+) -> typed.Expression:
     method = name.text
     if method == "Run":
         return workflows.run(context, node, workflow)
@@ -162,14 +159,6 @@ def must_be_called(context: Context, owner: str, name: tree.Identifier, known: S
     if name.text in known:
         return context.error("not-a-value", name.span, f"'{owner}.{name.text}' must be called", "Add its parentheses.")
     return members.unknown_member(context, owner, name, known)
-
-
-def read_run(context: Context, run: workflows.RunOf, name: tree.Identifier, span: Span) -> typed.Expression:
-    if name.text == "Status":
-        return typed.RunInfo(span, nullable(Builtin("RunStatus")), "Status", run.workflow, run.row)
-    if name.text == "Audit":
-        return typed.RunInfo(span, list_of(Builtin("AuditEntry")), "Audit", run.workflow, run.row)
-    return members.unknown_member(context, f"{run.workflow.name}.For(...)", name, ("Status", "Audit"))
 
 
 def read_slot(context: Context, slot: str, name: tree.Identifier, span: Span) -> typed.Expression:

@@ -1,13 +1,14 @@
 """Lambdas, and what a function's `return`s give.
 
 A lambda's body is checked once, as soon as its parameters have types. Its results stay unconverted until the overload
-is chosen, so nested lambdas cost no more than flat ones.
+is chosen, so nested lambdas cost no more than flat ones. It is tried first only if overloads differ in those types.
 """
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from copy import copy
 
 from msgspec.structs import force_setattr
 
@@ -15,6 +16,7 @@ from osyflow.check import typed
 from osyflow.check.code import relations
 from osyflow.check.code.context import Context, Frame, Operand, Pending, Scope, discard, invalid
 from osyflow.check.code.conversions import convert, fits
+from osyflow.check.code.signatures import is_open
 from osyflow.check.code.written_types import value_type
 from osyflow.check.types import ERROR, NULL, OBJECT, VOID, Type, delegate_of, delegate_signature, has_error
 from osyflow.diagnostics import Span
@@ -84,9 +86,12 @@ class PendingFunction(Pending):
         """The types of its parameters, if it states them itself."""
         self.parameter_types: tuple[Type, ...] | None = None
         """Set once its body has been checked."""
-        self._closure = typed.Closure(None, span, (), ERROR)
+        self._begin()
+
+    def _begin(self) -> None:
+        self._closure = typed.Closure(None, self.span, (), ERROR)
         self._scope = Scope(self.outer, Frame(None, self._closure))
-        self._body: typed.Block | Operand = invalid(span)
+        self._body: typed.Block | Operand = invalid(self.span)
 
     @abstractmethod
     def takes(self, count: int) -> bool: ...
@@ -105,6 +110,27 @@ class PendingFunction(Pending):
             around, context.scope = context.scope, self._scope
             self._closure.parameters, self._body = self._check_body(self.parameter_types)
             context.scope = around
+
+    def would_suit(self, parameters: tuple[Type, ...], result: Type) -> bool:
+        """Try its body with these types, on a copy. This reports nothing."""
+        context, span = self.context, self.span
+        diagnostics = context.program.diagnostics
+        said, made, labels = len(diagnostics), len(context.closures), context.labels.copy()
+        trial = copy(self)
+        trial._begin()
+        context.trials += 1
+        trial.check(parameters)
+        context.trials -= 1
+        gives_result = is_open(result) or trial.fits(delegate_of(parameters, result), True)
+        # A constant elsewhere may have been checked meanwhile, which happens only once.
+        elsewhere = [
+            each
+            for each in diagnostics[said:]
+            if (at := each.primary.span).source is not span.source or not span.start <= at.start <= span.end
+        ]
+        suits = gives_result and len(diagnostics) == said + len(elsewhere)
+        diagnostics[said:], context.closures[made:], context.labels = elsewhere, [], labels
+        return suits
 
     def results(self) -> list[Operand]:
         """The values that it returns."""

@@ -29,6 +29,7 @@ from osyflow.check.types import (
     INT,
     OBJECT,
     Anonymous,
+    Builtin,
     ClassType,
     EntityType,
     Nullable,
@@ -78,6 +79,9 @@ def _library_owners(type_: Type) -> Iterator[tuple[declare.LibraryType, dict[str
             inherited = None if base is None else declaration_of(base)
             if base is not None and inherited is not None:
                 yield inherited, dict(zip(inherited.parameters, base.arguments, strict=False))
+    for interface in type_.declaration.library_interfaces if isinstance(type_, ClassType) else ():
+        if (implemented := declaration_of(interface)) is not None:
+            yield implemented, dict(zip(implemented.parameters, interface.arguments, strict=True))
     for name in ("Enum", "object") if is_enum(type_) else ("object",):
         shared = library_type(name)
         if shared is not None and shared is not declared:
@@ -230,6 +234,14 @@ def library_use(
     return typed.LibraryCall(span, returns, member, receiver, arguments, type_arguments)
 
 
+def of_base(
+    context: Context, name: str, this: typed.Expression, arguments: tuple[typed.Expression, ...], span: Span
+) -> typed.Expression | None:
+    """`base.name`, for a member of the library that a class can override."""
+    found = overloads(context, Builtin("base"), name)
+    return library_use(found[0], span, found[0].returns, None, (this, *arguments), {}) if found else None
+
+
 def read_static(context: Context, type_: Type, name: str, span: Span) -> typed.Expression | None:
     """None if the type has no such value."""
     if is_enum(type_) and name in enum_names(type_):
@@ -246,6 +258,9 @@ def read_member(
         return invalid(span)
     if isinstance(type_, Nullable) and name not in ("Value", "HasValue"):
         return read_member(context, unwrap(target), name, span)
+    if name in ("Count", "Length") and is_named(type_, "List", "Array"):
+        # Nothing shows which of the two `var items = [...]` makes, so each answers to both names.
+        name = "Count" if is_named(type_, "List") else "Length"
     found = _read(context, type_, target, name, span, through_base) or _read_special(target, name, span)
     if found is not None or overloads(context, type_, name):
         return found
@@ -267,6 +282,8 @@ def _read(
     candidate = found[0]
     if candidate.is_static != (target is None):
         return wrong_side(context, name, span, is_static=candidate.is_static)
+    if through_base and target is not None and (own := of_base(context, name, target, (), span)):
+        return own
     if candidate.returns in constants.FOLDABLE and kind_of(candidate.target) == "constant":
         return typed.Constant(span, candidate.returns, candidate.target.function())
     return library_use(candidate, span, candidate.returns, target, (), candidate.bound)

@@ -11,7 +11,7 @@ from osyflow.check.code import members
 from osyflow.check.code.context import Context, LocalFunction, invalid, read
 from osyflow.check.code.conversions import enum_names
 from osyflow.check.code.signatures import Candidate, formals_of, function_candidate, library_type
-from osyflow.check.code.written_types import BUILT_IN_NAMESPACES, type_of, value_type
+from osyflow.check.code.written_types import BUILT_IN_NAMESPACES, SUBSTITUTES, type_of, value_type
 from osyflow.check.report import did_you_mean, quoted
 from osyflow.check.types import BOOL, OBJECT, Builtin, EntityType, Type, query_of
 from osyflow.diagnostics import Span
@@ -31,6 +31,7 @@ ENGINE_MEMBERS: dict[str, tuple[str, ...]] = {
     "Secret": (),
 }
 SLOT_MEMBERS = ("AnsweredBy", "CallbackUrl")
+_ABSENT = SUBSTITUTES | {"Console": "Log.Information", "Debug": "Log.Debug", "Thread": "await Task.Delay"}
 _MOST_ERRORS_WITH_ADVICE = 100
 """Advice searches every name in sight, which would be quadratic in a file full of mistakes."""
 
@@ -230,6 +231,8 @@ def unknown_name(context: Context, name: Name) -> typed.Invalid:
     shown = ".".join((*name.qualifier, text))
     if len(context.program.diagnostics) > _MOST_ERRORS_WITH_ADVICE:
         return context.error("unknown-name", span, f"nothing here is named '{shown}'", "Declare it first.")
+    if text in _ABSENT:
+        return context.unsupported(span, f"'{text}'", f"Use '{_ABSENT[text]}'.")
     if _is_declared_later(context, text):
         message = f"'{text}' is used before it is declared"
         return context.error("unknown-name", span, message, "Move its declaration above this.")
@@ -256,6 +259,8 @@ def _next_step(context: Context, text: str) -> str:
     if text == "actor":
         return "Only an arm of a workflow and a 'Requires' rule have an 'actor'."
     workflow = code.workflow
+    if workflow is not None and any(text in state.slots for state in workflow.states.values()):
+        return "A slot is known only in its own state's bodies and 'Requires' rules."
     if workflow is not None and workflow.entity is not None and workflow.entity.member(text) is not None:
         return f"Write 'this.Item.{text}'."
     for enum in model.enums:

@@ -200,7 +200,7 @@ def binary(context: Context, symbol: str, first: Operand, second: Operand, span:
     if found is None:
         return _refuse(context, symbol, left.type, right.type, span)
     type_, right_type, result = found
-    if type_ in constants.FOLDABLE or right_type != type_:
+    if type_ in constants.FOLDABLE or right_type != type_ or NULL in (left.type, right.type):
         left, right = _as(left, type_), _as(right, right_type)
     if type_ in constants.FOLDABLE and _constant(left) is not None and _constant(right) is not None:
         try:

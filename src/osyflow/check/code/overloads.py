@@ -33,6 +33,9 @@ from osyflow.diagnostics import Span
 from osyflow.library.declare import Member
 from osyflow.syntax import tree
 
+_MOST_TRIALS = 2
+"""Trials within trials take exponential time, so a lambda deeper than this takes the first overload's types."""
+
 
 class Argument(Struct):
     operand: Operand
@@ -97,6 +100,7 @@ def bind(context: Context, site: Site, candidates: Sequence[Candidate]) -> Bindi
     possible = [attempt for attempt in attempts if _learn_from_values(attempt, arguments)]
     for index, argument in enumerate(arguments):
         if isinstance(argument.operand, PendingFunction):
+            possible = _try_function(context, site, possible, index, argument.operand)
             possible = _learn_from_function(possible, index, argument.operand)
     possible = [attempt for attempt in possible if attempt.close()]
     if not any(_is_mistaken(argument.operand) for argument in arguments):
@@ -194,6 +198,23 @@ def _learn_from_values(attempt: _Attempt, arguments: Sequence[Argument]) -> bool
     return True
 
 
+def _try_function(
+    context: Context, site: Site, attempts: list[_Attempt], index: int, function: PendingFunction
+) -> list[_Attempt]:
+    """Where attempts give a lambda's parameters different types, keep the best of those that its body suits."""
+    if function.written is not None or function.parameter_types is not None or context.trials >= _MOST_TRIALS:
+        return attempts
+    signatures = {each: found for each in attempts if (found := delegate_signature(each.types[index])) is not None}
+    offered = {parameters for parameters, _ in signatures.values()}
+    if len(offered) < 2 or any(is_open(each) for parameters in offered for each in parameters):
+        return attempts
+    suited = [attempt for attempt, signature in signatures.items() if function.would_suit(*signature)]
+    if len({signatures[attempt][0] for attempt in suited}) > 1:
+        best = _best(context, site, suited)
+        return [attempt for attempt in suited if signatures[attempt][0] == signatures[best][0]]
+    return suited or attempts
+
+
 def _learn_from_function(attempts: list[_Attempt], index: int, function: PendingFunction) -> list[_Attempt]:
     """Check a lambda with the parameter types of the first attempt that has some, and keep the attempts that agree."""
     kept = []
@@ -271,6 +292,8 @@ def _prefer(operand: Operand, one: Type, other: Type) -> int:
         return _prefer_type(operand.type, one, other)
     first, second = delegate_signature(one), delegate_signature(other)
     if isinstance(operand, PendingFunction) and first is not None and second is not None:
+        if first[0] != second[0]:
+            return 0
         result = operand.result_type()
         if VOID in (first[1], second[1]):
             return 1 if (first[1] == VOID) == (result == VOID) else -1

@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 from osyflow.check import typed
-from osyflow.check.code import chains, members, names, operators, relations, targeted
+from osyflow.check.code import chains, indexing, members, names, operators, relations, targeted
 from osyflow.check.code.context import Context, Operand, after, invalid, read
 from osyflow.check.code.conversions import coerce, condition, convert, fits, retype, unwrap
 from osyflow.check.code.written_types import value_type
-from osyflow.check.types import BOOL, ERROR, NULL, OBJECT, Builtin, Nullable, Type, has_error, is_value_type, underlying
+from osyflow.check.types import (
+    BOOL,
+    ERROR,
+    INT,
+    NULL,
+    OBJECT,
+    Builtin,
+    EntityType,
+    Nullable,
+    Type,
+    has_error,
+    is_named,
+    is_value_type,
+    underlying,
+)
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tree
 
@@ -75,6 +89,8 @@ def match(context: Context, subject: typed.Expression, pattern: tree.Pattern) ->
         return typed.Constant(span, BOOL, True)
     if isinstance(pattern, tree.VarPattern):
         return _bind(context, pattern.name, subject)
+    if isinstance(pattern, tree.ListPattern):
+        return _match_list(context, subject, pattern)
     type_ = underlying(subject.type if pattern.type is None else value_type(context, pattern.type))
     test, narrowed = _narrow(context, subject, type_, span)
     operands = [test]
@@ -119,7 +135,7 @@ def _narrow(
         return is_present, retype(coerce(retype(subject, plain), type_), type_)
     if not _could_be(context, subject, type_, span):
         return typed.Invalid(span, BOOL), typed.Invalid(span, type_)
-    kind: typed.ConversionKind = "cast" if is_value_type(type_) else "identity"
+    kind: typed.ConversionKind = "cast" if is_value_type(type_) or isinstance(type_, EntityType) else "identity"
     return typed.TypeTest(span, BOOL, subject, type_), typed.Convert(span, type_, kind, subject)
 
 
@@ -154,6 +170,42 @@ def _match_property(context: Context, owner: typed.Expression, node: tree.Subpat
             operands.append(after(effects, _narrow(context, owner, underlying(owner.type), name.span)[0]))
             owner = unwrap(owner) if isinstance(owner.type, Nullable) else owner
     return operators.logical("&&", operands, node.span)
+
+
+def _match_list(context: Context, subject: typed.Expression, node: tree.ListPattern) -> typed.Expression:
+    span, count = node.span, len(node.elements)
+    if subject.type != ERROR and not is_named(subject.type, *indexing.COUNTED):
+        message = f"a list pattern cannot match '{subject.type}'"
+        subject = context.error("not-indexable", span, message, "Use it on a string, a list or an array.")
+    length = indexing.length_of(context, subject, span)
+    gap = next((at for at, each in enumerate(node.elements) if isinstance(each, tree.SlicePattern)), count)
+
+    def number(value: int) -> typed.Expression:
+        return typed.Constant(span, INT, value)
+
+    def from_end(offset: int) -> typed.Expression:
+        return operators.binary(context, "-", length, number(offset), span)
+
+    is_long_enough = operators.binary(
+        context, "==" if gap == count else ">=", length, number(count - (gap < count)), span
+    )
+    operands = [typed.IsNull(span, BOOL, subject, True), is_long_enough]
+    for at, element in enumerate(node.elements):
+        if not isinstance(element, tree.SlicePattern):
+            inner, part = (
+                element,
+                indexing.index(context, subject, number(at) if at < gap else from_end(count - at), span),
+            )
+        elif element.pattern is not None:
+            inner, part = element.pattern, indexing.section(context, subject, [number(at), from_end(count - 1)], span)
+        else:
+            continue
+        effects: list[typed.Expression] = []
+        held = context.spill(part, effects)
+        operands.append(after(effects, match(context, held, inner)))
+    if node.name is not None:
+        operands.append(_bind(context, node.name, subject))
+    return operators.logical("&&", operands, span)
 
 
 def match_case(

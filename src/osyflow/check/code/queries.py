@@ -10,6 +10,8 @@ from osyflow.check.code import calls, members
 from osyflow.check.code.context import Context, after, invalid
 from osyflow.check.code.overloads import Site, bind
 from osyflow.check.code.signatures import Candidate, Formal
+from osyflow.check.code.translatable import needs_memory
+from osyflow.check.code.written_types import value_type
 from osyflow.check.types import (
     BOOL,
     BYTE,
@@ -87,6 +89,8 @@ def _forms(name: str, element: Type) -> list[Candidate]:
 def call_on_query(context: Context, source: typed.Expression, name: str, node: tree.Call) -> typed.Expression | None:
     """None if the library's method of that name is to be called on the query's rows instead."""
     assert isinstance(source.type, Builtin)
+    if name == "OfType" and isinstance(source, typed.QueryRoot) and (narrowed := _subtype_root(context, source, node)):
+        return narrowed
     if not _is_operator(name, node):
         if name in _LOADERS or not _takes_lambda(node) or _is_of_children(source):
             return None
@@ -107,6 +111,10 @@ def call_on_query(context: Context, source: typed.Expression, name: str, node: t
     binding = bind(context, site, forms)
     if binding is None:
         return invalid(node.span)
+    functions = [each for each in binding.arguments if delegate_signature(each.type) is not None]
+    if functions and _may_load(context, source, name) and needs_memory(context, functions[0]):
+        loaded = calls.call_method(context, source, name, binding.arguments, node.span)
+        return after(binding.effects, loaded)
     for argument in binding.arguments:
         if delegate_signature(argument.type) is not None and not isinstance(argument, typed.Lambda):
             message = "the database can only run a lambda that is written in the query"
@@ -117,12 +125,26 @@ def call_on_query(context: Context, source: typed.Expression, name: str, node: t
     return after(binding.effects, typed.QueryOperator(node.span, returns, name, source, binding.arguments))
 
 
+def _subtype_root(context: Context, source: typed.QueryRoot, node: tree.Call) -> typed.Expression | None:
+    """`Bee.OfType<Queen>()` is `Queen`."""
+    written = node.callee.type_arguments if isinstance(node.callee, tree.MemberAccess) else ()
+    wanted = value_type(context, written[0]) if len(written) == 1 and not node.arguments else None
+    if isinstance(wanted, EntityType) and wanted.entity.derives_from(source.entity):
+        return typed.QueryRoot(node.span, query_of(wanted), wanted.entity)
+    return invalid(node.span) if wanted is not None and has_error(wanted) else None
+
+
 def _is_operator(name: str, node: tree.Call) -> bool:
     if name in _BULK:
         return True
     if name not in NAMES or len(node.arguments) > 1:
         return False
     return all(not isinstance(each.value, tree.Lambda) or len(each.value.parameters) != 2 for each in node.arguments)
+
+
+def _may_load(context: Context, source: typed.Expression, name: str) -> bool:
+    """A child collection is the row's own, so it may be loaded where a query on an entity may not."""
+    return _is_of_children(source) and context.code.kind != "rule" and name not in ("Include", *_ORDERINGS[2:])
 
 
 def _takes_lambda(node: tree.Call) -> bool:

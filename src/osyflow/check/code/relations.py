@@ -13,6 +13,7 @@ from osyflow.check.types import (
     DOUBLE,
     ERROR,
     EXCEPTION,
+    IMPLEMENTABLE,
     INT,
     LONG,
     NULL,
@@ -94,7 +95,7 @@ def is_subtype(source: Type, target: Type) -> bool:
         return isinstance(source, ClassType) and source.declaration.derives_from(target.declaration)
     if not isinstance(target, Builtin) or is_value_type(target) or not is_reference(source):
         return False
-    if target == OBJECT:
+    if target == OBJECT or (isinstance(source, ClassType) and target in source.declaration.library_interfaces):
         return True
     found = as_instance(source, target.name)
     if found is None:
@@ -126,11 +127,13 @@ def converts(source: Type, target: Type) -> bool:
 
 
 def converts_loosely(source: Type, target: Type) -> bool:
-    """Also what Osy# adds: a `T?` where a `T` is wanted, and a query where a list or an array is."""
+    """Also what Osy# adds: a `T?` for a `T`, a list for an array, and a query for either."""
     if converts(source, target):
         return True
     if isinstance(source, Nullable):
         return converts(source.inner, target)
+    if isinstance(source, Builtin) and source.name == "List" and target != BYTES and is_named(target, "Array"):
+        return is_subtype(Builtin("Array", source.arguments), target)
     return needs_materializing(source, target)
 
 
@@ -148,7 +151,10 @@ def may_be(source: Type, target: Type) -> bool:
     if isinstance(source, ClassType) and isinstance(target, ClassType):
         one, other = source.declaration, target.declaration
         return (one.is_interface and not other.is_sealed) or (other.is_interface and not one.is_sealed)
-    return False
+    return any(
+        isinstance(one, ClassType) and not one.declaration.is_sealed and is_named(other, *IMPLEMENTABLE)
+        for one, other in ((source, target), (target, source))
+    )
 
 
 def common_type(types: Iterable[Type]) -> Type | None:

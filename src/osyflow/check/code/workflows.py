@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
-
 from osyflow.check import symbols, typed
 from osyflow.check.code import calls
 from osyflow.check.code.context import Context, Pending, after, discard, invalid
@@ -16,14 +14,6 @@ from osyflow.check.report import did_you_mean, quoted
 from osyflow.check.types import ERROR, STRING, VOID, Builtin, EntityType, delegate_signature, task_result
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tree
-
-
-class RunOf(Struct, frozen=True):
-    """`Flow.For(row)`, which only a member can follow."""
-
-    span: Span
-    workflow: symbols.Workflow
-    row: typed.Expression
 
 
 def _without_parentheses(node: tree.Expression) -> tree.Expression:
@@ -101,10 +91,14 @@ def tracked_entity(context: Context, entity: symbols.Entity, span: Span) -> bool
 
 
 def _infer_workflow(context: Context, row: typed.Expression, use: str) -> symbols.Workflow | None:
+    """`use` is the method that would name the workflow. An event narrows the choice to those that have it."""
     entity = entity_row(context, row)
     if entity is None:
         return None
     found = entity.nearest_workflows()
+    if (event := use.removeprefix("Raise")) != use:
+        having = ([each for each in owner.workflows if event in each.events] for owner in entity.lineage())
+        found = next(filter(None, having), found)
     if len(found) == 1:
         return found[0]
     if found:
@@ -215,11 +209,11 @@ def stop(context: Context, node: tree.Call, named: symbols.Workflow | None) -> t
     return typed.StopRun(node.span, VOID, None, row)
 
 
-def run_of(context: Context, node: tree.Call, named: symbols.Workflow | None) -> RunOf | typed.Invalid:
+def run_of(context: Context, node: tree.Call, named: symbols.Workflow | None) -> typed.Expression:
     if not _is_plain(node, 1):
         return _wrong_form(context, node, "'For' takes one row", "Flow.For(row)")
     workflow, row = _target(context, named, node.arguments[0].value, "For")
-    return invalid(node.span) if workflow is None else RunOf(node.span, workflow, row)
+    return invalid(node.span) if workflow is None else typed.RunInfo(node.span, Builtin("WorkflowRun"), workflow, row)
 
 
 def raise_constructed(context: Context, node: tree.Call, named: symbols.Workflow | None) -> typed.Expression:
@@ -250,7 +244,7 @@ def _name(argument: tree.Argument) -> str | None:
 
 
 def _key_name(event: symbols.Event) -> str:
-    """An event's own parameter named `key` takes the name."""
+    """An event's own parameter named `key` takes the name, unless it is given by position."""
     return "key:" if any(parameter.name == "key" for parameter in event.parameters) else "key"
 
 
@@ -268,6 +262,9 @@ def raise_named(context: Context, node: tree.Call, workflow: symbols.Workflow, m
 
 def _raise(context: Context, site: Site, workflow: symbols.Workflow, event: symbols.Event) -> typed.Expression:
     formals = formals_of(event.parameters)
+    by_position = [formal.name for formal, each in zip(formals, site.arguments, strict=False) if each.name is None]
+    for argument in site.arguments if "key" in by_position else ():
+        argument.name = _key_name(event) if argument.name == "key" else argument.name
     has_key = any(argument.name == _key_name(event) for argument in site.arguments)
     if has_key:
         formals += (Formal(_key_name(event), STRING, default=Literal(None)),)

@@ -10,7 +10,9 @@ from osyflow.check.code.signatures import library_type
 from osyflow.check.names import Scope, TypeSymbol
 from osyflow.check.report import did_you_mean, quoted
 from osyflow.check.types import (
+    BOOL,
     ERROR,
+    INT,
     VOID,
     Builtin,
     ClassType,
@@ -18,6 +20,7 @@ from osyflow.check.types import (
     EnumType,
     Type,
     array_of,
+    delegate_of,
     has_error,
     nullable,
 )
@@ -39,7 +42,7 @@ _OWN_TYPES: dict[str, tuple[str, Sequence[int]]] = {
 }
 """The types that the library does not declare: the name that each goes by, and how many type arguments it takes."""
 
-_UNSUPPORTED = {
+SUBSTITUTES = {
     "float": "double",
     "short": "int",
     "ushort": "int",
@@ -50,7 +53,15 @@ _UNSUPPORTED = {
     "nuint": "long",
     "dynamic": "object",
     "DateTimeOffset": "DateTime",
-    "Predicate": "Func<T, bool>",
+    "HttpClient": "Http",
+    "JsonDocument": "JsonSerializer.Deserialize<T>",
+    "JsonElement": "JsonSerializer.Deserialize<T>",
+    "LinkedList": "List<T>",
+    "SortedDictionary": "Dictionary<K, V>",
+    "ISet": "HashSet<T>",
+    "IReadOnlySet": "HashSet<T>",
+    "SortedSet": "HashSet<T>",
+    "IComparer": "Comparison<T>",
 }
 
 
@@ -101,6 +112,10 @@ def _named(written: tree.NamedType, scope: Scope, diagnostics: list[Diagnostic])
     if not written.qualifier or written.qualifier[0] in BUILT_IN_NAMESPACES:
         if name == "Nullable" and len(arguments) == 1:
             return nullable(arguments[0])
+        if name == "Predicate" and len(arguments) == 1:
+            return ERROR if has_error(arguments[0]) else delegate_of(arguments, BOOL)
+        if name == "Comparison" and len(arguments) == 1:
+            return ERROR if has_error(arguments[0]) else delegate_of(arguments * 2, INT)
         declared = library_type(name)
         if declared is not None and declared.kind == "static" and name not in _OWN_TYPES:
             message = f"no value has the type '{name}', which only holds functions"
@@ -116,8 +131,8 @@ def _named(written: tree.NamedType, scope: Scope, diagnostics: list[Diagnostic])
         return _refuse(diagnostics, "type-arguments", span, f"'{name}' takes no type arguments", "Remove them.")
     if not name:
         return ERROR
-    if name in _UNSUPPORTED:
-        hint = f"Use '{_UNSUPPORTED[name]}'."
+    if name in SUBSTITUTES:
+        hint = f"Use '{SUBSTITUTES[name]}'."
         return _refuse(diagnostics, "not-supported", span, f"the type '{name}' is not supported", hint)
     namespace = scope.missing_using(name)
     if namespace is not None:

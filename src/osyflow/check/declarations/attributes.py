@@ -81,6 +81,18 @@ _SHAPES = {
     "TestFixture": _Shape(_FUNCTION, "[TestFixture]"),
     "runas": _Shape(_FUNCTION, "[runas(Principal)]", 1, 1),
 }
+_INSTEAD = {
+    "JsonPropertyName": "Write '[ExternalName(\"name\")]'.",
+    "JsonIgnore": "Make the member private, or a method.",
+    "Fact": "Write '[Test]'.",
+    "StringLength": "Write '[MaxLength(n)]'.",
+    "Range": "Write '[Min(n), Max(n)]'.",
+    "Key": "Every entity has an 'Id'. Mark another key '[Unique]'.",
+    "Flags": "Use a 'HashSet' of the enum, or a bool for each flag.",
+}
+
+USAGES = {name: shape.usage for name, shape in _SHAPES.items()}
+"""How each attribute is written."""
 
 
 class Attribute(Struct, frozen=True):
@@ -116,6 +128,7 @@ class Attributes:
         shape = _SHAPES.get(name)
         if shape is None:
             hint = did_you_mean(name, _SHAPES, "Remove it. A program cannot declare attributes of its own.")
+            hint = _INSTEAD.get(name, hint)
             self._report.error("unknown-attribute", node.name.span, f"there is no attribute '{name}'", hint)
             return None
         if shape.places is not None and place not in shape.places:

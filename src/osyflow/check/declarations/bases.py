@@ -6,6 +6,7 @@ from typing import TypeVar
 from osyflow.check import types
 from osyflow.check.declarations.declarer import Declarer
 from osyflow.check.names import Scope
+from osyflow.check.report import quoted
 from osyflow.check.symbols import Class, Entity
 from osyflow.diagnostics import Span
 from osyflow.library.declare import find_type
@@ -39,6 +40,8 @@ def link_classes(declarer: Declarer, classes: Mapping[Class, tuple[tree.Class | 
     for declared in declarer.model.classes:
         if declared.base is not None:
             declared.library_base = declared.base.library_base
+        sources = [declared, *filter(None, [declared.base]), *declared.interfaces]
+        declared.library_interfaces = [*dict.fromkeys(each for source in sources for each in source.library_interfaces)]
 
 
 def _add_base(declarer: Declarer, declared: Class, base: types.Type, span: Span, *, is_first: bool) -> None:
@@ -51,12 +54,15 @@ def _add_base(declarer: Declarer, declared: Class, base: types.Type, span: Span,
         if other not in declared.interfaces:
             declared.interfaces.append(other)
         return
+    if isinstance(base, types.Builtin) and base.name in types.IMPLEMENTABLE:
+        declared.library_interfaces.append(base)
+        return
     if declared.is_interface:
         problem = "an interface can derive only from interfaces"
     elif base == types.OBJECT:
         return
     elif other is None and not _is_exception(base):
-        problem = "a class can derive only from a class, an exception or interfaces of the program"
+        problem = f"of the library's types, a base can only be an exception or one of {quoted(types.IMPLEMENTABLE)}"
     elif not is_first:
         problem, hint = "a class has one base class, which comes first", "Put the base first, and then interfaces."
     elif other is not None and other.is_sealed:

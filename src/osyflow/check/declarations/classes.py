@@ -6,6 +6,7 @@ from osyflow.check.declarations.members import ACCESS, declare_method, declare_p
 from osyflow.check.declarations.signatures import add_overload, declare_constructor
 from osyflow.check.names import Scope
 from osyflow.check.symbols import Class, Function, Property, Variable
+from osyflow.check.types import VOID
 from osyflow.diagnostics import Label
 from osyflow.syntax import tree
 
@@ -65,10 +66,23 @@ def _add_constructor(declarer: Declarer, declared: Class, node: tree.Constructor
         hint = f"Give it a result type, such as 'void', or name it '{declared.name}' to make it a constructor."
         report.error("invalid-member", span, f"'{node.name.text}' has no result type", hint)
     elif "static" in node.modifiers:
-        report.error("not-supported", span, "static constructors are not supported", "Initialise each static field.")
+        _add_static_constructor(declarer, declared, node, scope)
     elif declared.is_interface or declared.is_static:
         report.error("invalid-member", span, f"'{declared.name}' cannot have a constructor", "Remove it.")
     else:
         check_modifiers(node.name, node.modifiers, ACCESS, report)
         declarer.attributes(node, "a constructor", scope)
         add_overload(declarer, declared.constructors, declare_constructor(declarer, node, scope, declared))
+
+
+def _add_static_constructor(declarer: Declarer, declared: Class, node: tree.Constructor, scope: Scope) -> None:
+    title = f"the static constructor of '{declared.name}'"
+    if node.parameters or node.chained or node.attributes or node.modifiers != {"static"}:
+        hint = f"Write 'static {declared.name}() {{ ... }}'."
+        declarer.report.error("invalid-member", node.name.span, f"{title} can have only a body", hint)
+    elif declared.static_constructor is not None:
+        declarer.report.duplicate(title, node.name.span, declared.static_constructor.heading)
+    else:
+        declared.static_constructor = declarer.code(
+            "constructor", f"{declared.key}.static()", title, node.body, scope, VOID, owner=declared, is_static=True
+        )

@@ -22,7 +22,7 @@ _CONFLICTS = (
 
 def declare_variable(declarer: Declarer, node: tree.Field, scope: Scope, owner: Class | Entity | None) -> Variable:
     name, is_const = node.name.text, "const" in node.modifiers
-    allowed = ("const", *ACCESS) if is_const else ("static", "readonly", *ACCESS)
+    allowed = ("const", *ACCESS) if is_const else ("static", "readonly", "required", *ACCESS)
     check_modifiers(node.name, node.modifiers, allowed, declarer.report)
     attributes = declarer.attributes(node, "a constant" if is_const else "a field or property of a class", scope)
     variable = Variable(
@@ -34,6 +34,7 @@ def declare_variable(declarer: Declarer, node: tree.Field, scope: Scope, owner: 
         is_static=is_const or "static" in node.modifiers,
         type=declarer.value_type(node.type, scope),
         is_const=is_const,
+        is_required="required" in node.modifiers,
         is_readonly="readonly" in node.modifiers,
     )
     declarer.copy_text(attributes, "ExternalName", scope, variable, "external_name")
@@ -73,7 +74,7 @@ def is_constant(value: typed.Expression) -> bool:
 
 
 def declare_method(declarer: Declarer, node: tree.Function, scope: Scope, owner: Class | Entity) -> Function:
-    check_modifiers(node.name, node.modifiers, ("static", "async", *ACCESS, *_DISPATCH), declarer.report)
+    check_modifiers(node.name, node.modifiers, ("static", "async", "new", *ACCESS, *_DISPATCH), declarer.report)
     method = declare_function(declarer, node, declarer.attributes(node, "a method", scope), scope, owner)
     _set_dispatch(declarer, method, node.modifiers, has_body=node.body is not None)
     if node.body is None and not method.is_abstract and "extern" not in node.modifiers:
@@ -84,7 +85,9 @@ def declare_method(declarer: Declarer, node: tree.Function, scope: Scope, owner:
 
 def declare_property(declarer: Declarer, node: tree.Property, scope: Scope, owner: Class | Entity) -> Property:
     in_class = isinstance(owner, Class)
-    check_modifiers(node.name, node.modifiers, (*ACCESS, *_DISPATCH, *(["static"] * in_class)), declarer.report)
+    check_modifiers(
+        node.name, node.modifiers, (*ACCESS, *_DISPATCH, *(["static", "required"] * in_class)), declarer.report
+    )
     attributes = declarer.attributes(node, "a field or property of a class" if in_class else "a computed member", scope)
     name = node.name.text
     member = Property(
@@ -98,6 +101,7 @@ def declare_property(declarer: Declarer, node: tree.Property, scope: Scope, owne
         is_static="static" in node.modifiers,
         type=declarer.value_type(node.type, scope),
         readable=node.getter is not None,
+        is_required="required" in node.modifiers,
     )
     declarer.copy_text(attributes, "ExternalName", scope, member, "external_name")
     has_body = [accessor.body is not None for accessor in (node.getter, node.setter) if accessor is not None]

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from osyflow.check import types
 from osyflow.check.declarations.declarer import Declarer
 from osyflow.check.report import did_you_mean, quoted
-from osyflow.check.symbols import Class, Entity, Function, Property, Variable
+from osyflow.check.symbols import EXCEPTION_MESSAGE, Class, Entity, Function, Property, Variable
 from osyflow.diagnostics import Label
 
 Owner = Class | Entity
 Dispatched = Function | Property
 
 _OBJECT_METHODS = {"ToString()": types.STRING, "Equals(object)": types.BOOL, "GetHashCode()": types.INT}
+_LIBRARY_METHODS = {
+    "IComparable": ("CompareTo", types.INT),
+    "IEquatable": ("Equals", types.BOOL),
+    "IDisposable": ("Dispose", types.VOID),
+}
 
 
 def link_overrides(declarer: Declarer) -> None:
@@ -26,6 +31,8 @@ def link_overrides(declarer: Declarer) -> None:
         if isinstance(owner, Class):
             _refuse_hidden_values(declarer, owner)
             missing += _implement(declarer, owner, members)
+            for interface in () if owner.is_interface else owner.library_interfaces:
+                _require_library_method(declarer, owner, interface)
         if missing and not owner.is_abstract:
             names = quoted(f"{member.owner.name}.{member.signature}" for member in missing if member.owner)
             related = [Label(member.span, "declared here") for member in missing]
@@ -65,7 +72,7 @@ def _link(declarer: Declarer, owner: Owner, member: Dispatched, inherited: Dispa
         report.error("member-hidden", member.span, f"'{member.name}' hides an inherited member", hint, related)
     else:
         member.slot = f"{member.signature}@{owner.key}"
-        if inherited.access != "private":
+        if inherited.access != "private" and "new" not in modifiers:
             hint = "Use 'virtual' and 'override' to replace it, or give it another name."
             report.warning("member-hidden", member.span, f"'{member.name}' hides an inherited method", hint, related)
 
@@ -73,8 +80,10 @@ def _link(declarer: Declarer, owner: Owner, member: Dispatched, inherited: Dispa
 def _override_built_in(declarer: Declarer, owner: Owner, member: Dispatched) -> None:
     report, wanted = declarer.report, _OBJECT_METHODS.get(member.signature)
     if member.signature == "Message" and isinstance(owner, Class) and owner.library_base is not None:
-        hint = "Pass the message to the base: ': base(message)'."
-        report.error("not-supported", member.span, "an exception's 'Message' cannot be overridden", hint)
+        member.slot = EXCEPTION_MESSAGE
+        if _type_of(member) not in (types.STRING, types.ERROR) or member.access != "public":
+            hint = "Write 'public override string Message => ...;'."
+            report.error("invalid-override", member.span, "'Message' must be public and give 'string'", hint)
     elif wanted is None:
         inherited = owner.base.member_names() if owner.base else []
         if not declarer.unknown_bases.intersection(owner.lineage()):
@@ -125,7 +134,7 @@ def _gives(ours: types.Type, theirs: types.Type) -> bool:
 
 
 def _refuse_hidden_values(declarer: Declarer, declared: Class) -> None:
-    """An object has one member of each name, so a field can neither hide nor be hidden."""
+    """An object has one member of each name, so a field can hide only what is private."""
     if declared.base is None:
         return
     for member in (*declared.values.values(), *(overloads[0] for overloads in declared.methods.values())):
@@ -133,7 +142,9 @@ def _refuse_hidden_values(declarer: Declarer, declared: Class) -> None:
             other = base.values.get(member.name) or next(iter(base.methods.get(member.name, ())), None)
             if other is None or (member.is_static and other.is_static):
                 continue
-            if isinstance(member, Variable) or type(member) is not type(other):
+            if isinstance(member, Variable) and other.access == "private":
+                member.hides = True
+            elif isinstance(member, Variable) or type(member) is not type(other):
                 message = f"'{member.name}' hides a member of '{base.name}'"
                 related = [Label(other.span, "the inherited member")]
                 declarer.report.error("member-hidden", member.span, message, "Rename one of them.", related)
@@ -160,3 +171,11 @@ def _implement(declarer: Declarer, declared: Class, members: dict[str, Dispatche
                 message = f"'{found.name}' hides an inherited method, so it cannot implement '{member.key}'"
                 declarer.report.error("not-supported", found.span, message, "Use 'virtual' and 'override'.")
     return missing
+
+
+def _require_library_method(declarer: Declarer, declared: Class, interface: types.Builtin) -> None:
+    name, returns = _LIBRARY_METHODS[interface.name]
+    if declared.method_taking(name, interface.arguments, returns) is None:
+        message = f"'{declared.name}' does not implement '{interface}'"
+        hint = f"Add 'public {returns} {name}({''.join(f'{each} other' for each in interface.arguments)})'."
+        declarer.report.error("member-not-implemented", declared.span, message, hint)

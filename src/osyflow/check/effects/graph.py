@@ -127,7 +127,9 @@ class CallGraph:
             case typed.Initialize(member=Property() as member):
                 return [self._accessor(member, "setter")]
             case typed.ObjectField(target=None):
-                return [self._code(node.field.initializer)]
+                owner = node.field.owner
+                first = owner.static_constructor if isinstance(owner, Class) else None
+                return [self._code(node.field.initializer), self._code(first)]
             case typed.NewObject(declaration=declared, constructor=constructor):
                 return [self._instantiation(declared), self._function(constructor) if constructor else None]
             case typed.NewRow(entity=entity, members=members):

@@ -27,8 +27,14 @@ def propagate(graph: CallGraph) -> None:
                 unit.effects |= effect
                 if _passes_on(unit, effect):
                     pending.extend(callers[unit])
-    for unit in _recursive(units):
+    deep = [unit for unit in _recursive(units) if unit in callers]
+    for unit in deep:
         unit.effects |= Effect.RECURSIVE
+    for unit in deep:
+        for caller, _ in callers[unit]:
+            if caller is not unit and Effect.CALLS_RECURSIVE not in caller.effects:
+                caller.effects |= Effect.CALLS_RECURSIVE
+                deep.append(caller)
 
 
 def _passes_on(unit: Unit, effect: Effect) -> bool:

@@ -5,6 +5,7 @@ Symbols are data: they never report a mistake. Only a model that was checked wit
 
 from osyflow.check.symbols.base import Code, CodeKind, Effect, Parameter, Symbol
 from osyflow.check.symbols.code import (
+    EXCEPTION_MESSAGE,
     Access,
     Class,
     Function,
@@ -23,6 +24,7 @@ from osyflow.check.symbols.model import Model
 from osyflow.check.symbols.workflows import Budget, Event, Reminder, Requirement, Slot, State, Workflow
 
 __all__ = [
+    "EXCEPTION_MESSAGE",
     "Access",
     "Budget",
     "Class",

@@ -46,6 +46,8 @@ class Effect(enum.Flag):
     TEST_ONLY = enum.auto()
     RECURSIVE = enum.auto()
     """It lies on a cycle of calls, so it must count its depth. Callers do not inherit this."""
+    CALLS_RECURSIVE = enum.auto()
+    """It can reach recursive code other than by calling itself, so it must share its depth with that."""
 
 
 class Parameter(Symbol, kw_only=True):

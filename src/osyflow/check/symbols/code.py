@@ -11,9 +11,12 @@ from osyflow.check.symbols.base import Code, Effect, Parameter, Symbol
 
 if TYPE_CHECKING:
     from osyflow.check.symbols.data import Entity
-    from osyflow.check.types import Type
+    from osyflow.check.types import Builtin, Type
 
 Access = Literal["public", "protected", "private"]
+
+EXCEPTION_MESSAGE = "Exception.Message"
+"""The slot of a property that overrides the built-in one."""
 
 
 class Member(Symbol, kw_only=True):
@@ -22,6 +25,8 @@ class Member(Symbol, kw_only=True):
     owner: Class | Entity | None = None
     access: Access = "public"
     is_static: bool = False
+    is_required: bool = False
+    """Every `new` must set it in its initialiser."""
 
 
 class Overridable(Member, kw_only=True):
@@ -85,6 +90,8 @@ class Variable(Member, kw_only=True):
     initializer: Code | None = None
     is_const: bool = False
     is_readonly: bool = False
+    hides: bool = False
+    """A base has a private member of the same name."""
     external_name: str | None = None
 
 
@@ -100,6 +107,9 @@ class Class(Symbol, kw_only=True):
     """The built-in exception that it derives from, directly or through its bases."""
     interfaces: list[Class] = field(default_factory=list)
     """Those that it names itself."""
+    library_interfaces: list[Builtin] = field(default_factory=list)
+    """`IDisposable` and the like, by any route."""
+    static_constructor: Code | None = None
     values: dict[str, Variable | Property] = field(default_factory=dict)
     methods: dict[str, list[Function]] = field(default_factory=dict)
     constructors: list[Function] = field(default_factory=list)
@@ -141,6 +151,15 @@ class Class(Symbol, kw_only=True):
             for method in current.methods.get(name, ()):
                 overloads.setdefault(method.signature, method)
         return list(overloads.values()) or None
+
+    def method_taking(self, name: str, parameters: tuple[Type, ...], returns: Type) -> Function | None:
+        """The public instance method of exactly this signature."""
+        found = self.member(name)
+        for method in found if isinstance(found, list) else ():
+            is_offered = method.access == "public" and not method.is_static and method.returns == returns
+            if is_offered and tuple(each.type for each in method.parameters) == parameters:
+                return method
+        return None
 
     def member_names(self) -> list[str]:
         return [name for current in self.ancestry() for name in (*current.values, *current.methods)]

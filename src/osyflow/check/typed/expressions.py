@@ -285,10 +285,10 @@ class Call(Expression, frozen=True):
 
 
 class InitializeException(Expression, frozen=True):
-    """`: base(...)` where no base declares a constructor: an exception's message and inner exception, if given."""
+    """`: base(arguments)` where no base declares a constructor. `model` is a library exception made of them."""
 
     receiver: Expression
-    arguments: tuple[Expression, ...]
+    model: Expression
 
 
 class LocalCall(Expression, frozen=True):

@@ -166,9 +166,8 @@ class StopRun(Expression, frozen=True):
 
 
 class RunInfo(Expression, frozen=True):
-    """`Flow.For(row).Status`, a `RunStatus?`, or `.Audit`, a `List<AuditEntry>`."""
+    """`Flow.For(row)`, a `WorkflowRun`."""
 
-    member: typing.Literal["Status", "Audit"]
     workflow: symbols.Workflow
     row: Expression
 

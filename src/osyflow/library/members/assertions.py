@@ -75,11 +75,11 @@ def _settled(value: Any) -> Any:
     return snapshot(value) if _is_sequence(value) and not isinstance(value, dict) else value
 
 
-@assertion("static void Equal(object expected, object actual)")
-def equal(expected: Any, actual: Any) -> None:
+@assertion("static void Equal(object expected, object actual, string userMessage = null)")
+def equal(expected: Any, actual: Any, note: str | None = None) -> None:
     expected, actual = _settled(expected), _settled(actual)
     if not alike(expected, actual):
-        _fail("Equal", show(expected), actual)
+        _fail("Equal", show(expected), actual, note)
 
 
 for kind, rounded in (("double", round_double), ("decimal", round_decimal)):
@@ -91,10 +91,11 @@ for kind, rounded in (("double", round_double), ("decimal", round_decimal)):
 def _declare_check(name: str, parameters: str, expectation: str, holds: Callable[..., Any]) -> None:
     """`expectation` has a `{}` for each argument but the last, which is the actual value."""
 
-    @assertion(f"static void {name}({parameters})")
-    def check(*arguments: Any) -> None:
+    @assertion(f"static void {name}({parameters}, string userMessage = null)")
+    def check(*given: Any) -> None:
+        *arguments, note = given
         if not holds(*arguments):
-            _fail(name.partition("<")[0], expectation.format(*map(show, arguments[:-1])), arguments[-1])
+            _fail(name.partition("<")[0], expectation.format(*map(show, arguments[:-1])), arguments[-1], note)
 
 
 def _has_text(part: str, text: str | None) -> bool:

@@ -24,6 +24,7 @@ TIME = LibraryType("TimeOnly", "struct", ordered=True)
 
 _FIRST = datetime.min.replace(tzinfo=UTC)
 _LAST = datetime.max.replace(tzinfo=UTC)
+_STYLED = "CultureInfo provider, DateTimeStyles style"
 _IN_UTC = "({0} AT TIME ZONE 'UTC')"
 
 
@@ -74,11 +75,20 @@ def _declare_common(declared: LibraryType, cls: type, low: Any, high: Any) -> No
     @declared.member(
         f"static {name} ParseExact(string s, string format)",
         f"static {name} ParseExact(string s, string format, CultureInfo provider)",
+        f"static {name} ParseExact(string s, string format, {_STYLED})",
     )
-    def exact(text: str, pattern: str, _: object = None) -> Any:
+    def exact(text: str, pattern: str, *_: object) -> Any:
         return parse_exact(cls, text, pattern)
 
-    declared.add(f"static bool TryParseExact(string s, string format, out {name} result)", attempt(exact, low))
+    @declared.member(f"static {name} Parse(string s, {_STYLED})")
+    def styled(text: str, *_: object) -> Any:
+        return parse_moment(cls, text)
+
+    declared.add(f"static bool TryParse(string s, {_STYLED}, out {name} result)", attempt(styled, low))
+    for rest in ("", f"{_STYLED}, "):
+        declared.add(
+            f"static bool TryParseExact(string s, string format, {rest}out {name} result)", attempt(exact, low)
+        )
 
 
 def _declare_calendar(declared: LibraryType, operand: str, restore: str) -> None:

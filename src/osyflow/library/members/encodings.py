@@ -137,7 +137,9 @@ OPTIONS.attribute("bool WriteIndented", settable=True)
 OPTIONS.attribute("bool PropertyNameCaseInsensitive", settable=True)
 OPTIONS.attribute("JsonNamingPolicy PropertyNamingPolicy", settable=True)
 
-JSON = LibraryType("JsonSerializer", "static", "Covers public fields and properties. A row is written as its id.")
+JSON = LibraryType(
+    "JsonSerializer", "static", "Covers public fields and properties. A row gives its fields, with references as ids."
+)
 
 
 @JSON.member("static string Serialize<T>(T value, JsonSerializerOptions options = null)", needs=("T",))
@@ -146,7 +148,7 @@ def serialize(declared: Type, value: Any, options: JsonSerializerOptions | None)
 
     options = options or JsonSerializerOptions()
     camel_case = options.m_PropertyNamingPolicy is not None
-    return to_json(value, declared, indented=options.m_WriteIndented, camel_case=camel_case)
+    return to_json(value, declared, indented=options.m_WriteIndented, camel_case=camel_case, whole_rows=True)
 
 
 @JSON.member("static T Deserialize<T>(string json, JsonSerializerOptions options = null)", needs=("T",))

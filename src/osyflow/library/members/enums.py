@@ -22,6 +22,13 @@ TYPES = (
         "None IgnoreCase Multiline Compiled Singleline IgnorePatternWhitespace CultureInvariant",
         (0, 1, 2, 8, 16, 32, 512),
     ),
+    enum_type(
+        "NumberStyles",
+        "None AllowLeadingWhite AllowTrailingWhite AllowLeadingSign Integer AllowTrailingSign AllowParentheses "
+        "AllowDecimalPoint AllowThousands Number AllowExponent Float Any AllowHexSpecifier HexNumber",
+        (0, 1, 2, 4, 7, 8, 16, 32, 64, 111, 128, 167, 511, 512, 515),
+    ),
+    enum_type("DateTimeStyles", "None AdjustToUniversal AssumeUniversal RoundtripKind", (0, 16, 64, 128)),
     enum_type("RunStatus", "Running Faulted Succeeded Failed Cancelled"),
     AUDIT_KIND,
     enum_type("CorrelationOutcome", "Deposited NoSuchKey NotRunning Ambiguous"),

@@ -5,6 +5,7 @@ from typing import Any
 from osyflow.library import errors
 from osyflow.library.declare import LibraryType
 from osyflow.library.errors import ArgumentException, ArgumentNullException, ArgumentOutOfRangeException, OsyException
+from osyflow.library.formatting import to_text
 from osyflow.library.guards import not_negative, required
 
 
@@ -15,8 +16,15 @@ def _declare(cls: Any) -> LibraryType:
     if cls in (ArgumentNullException, ArgumentOutOfRangeException):
         declared.add("new(string paramName)", lambda name: cls().about(name))
         declared.add("new(string paramName, string message)", lambda name, message: cls(message).about(name))
+    elif cls is errors.ObjectDisposedException:
+        declared.add("new(string objectName)", lambda name: cls(f"{cls.message}\nObject name: '{name}'."))
     else:
         declared.add("new(string message)", cls)
+    if cls is ArgumentOutOfRangeException:
+        declared.add(
+            "new(string paramName, object actualValue, string message)",
+            lambda name, value, message: cls(message).about(name).with_value(to_text(value)),
+        )
     declared.add("new(string message, Exception innerException)", cls)
     return declared
 

@@ -82,9 +82,9 @@ def _checked(headers: Headers) -> Headers:
     return headers
 
 
-def _parameter_count(stub: Callable[..., Any]) -> int:
+def parameter_count(stub: Callable[..., Any]) -> int:
     if isinstance(stub, partial):
-        return _parameter_count(stub.func) - len(stub.args)
+        return parameter_count(stub.func) - len(stub.args)
     return stub.__code__.co_argcount
 
 
@@ -105,7 +105,7 @@ def _call(
         arguments = [url, body.decode(errors="replace") if isinstance(body, bytearray) else body, given, content_type]
     stub = context.stubs.get(name)
     if stub is not None:
-        del arguments[_parameter_count(stub) :]
+        del arguments[parameter_count(stub) :]
     elif isinstance(body, bytearray):
         arguments[1] = content
     return context.call_outside(

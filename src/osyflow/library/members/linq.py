@@ -23,6 +23,7 @@ ENUMERABLE = LibraryType(
 _MISSING: Any = object()
 _PREDICATE = "Func<T, bool> predicate"
 _KEY = "Func<T, K> keySelector"
+_COMPARER = "StringComparer comparer"
 _SECOND = "IEnumerable<T> second"
 
 
@@ -107,6 +108,19 @@ def _order(descending: bool, source: Any, key: Selector | None = None) -> Ordere
 for suffix in ("", "Descending"):
     extend(f"IOrderedEnumerable<T> OrderBy{suffix}<T, K>", _KEY, partial(_order, bool(suffix)))
     extend(f"IOrderedEnumerable<T> Order{suffix}<T>", "", partial(_order, bool(suffix)))
+    extend(
+        f"IOrderedEnumerable<T> OrderBy{suffix}<T>",
+        f"Func<T, string> keySelector, {_COMPARER}",
+        lambda source, key, comparer, down=bool(suffix): _order(down, source, comparer.over(key)),
+    )
+    extend(f"IOrderedEnumerable<string> Order{suffix}", _COMPARER, partial(_order, bool(suffix)), element="string")
+extend("IEnumerable<string> Distinct", _COMPARER, partial(_defer, "Distinct"), element="string")
+extend(
+    "bool Contains",
+    f"string value, {_COMPARER}",
+    lambda source, value, key: key(value) in map(key, _items(source)),
+    element="string",
+)
 
 ENUMERABLE.add("static IEnumerable<T> Empty<T>()", list)
 ENUMERABLE.add(

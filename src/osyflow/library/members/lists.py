@@ -221,4 +221,6 @@ ARRAYS.add(
 )
 
 
+ARRAY.add("object Clone()", lambda items: items.copy())
+
 TYPES = (LIST, ARRAY, ARRAYS, READ_ONLY_COLLECTION, READ_ONLY_LIST, COLLECTION, LIST_INTERFACE)

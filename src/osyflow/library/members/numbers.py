@@ -28,6 +28,10 @@ def declare_scalar(declared: LibraryType, parse: Callable[[Any], Any], text: Sql
     declared.add(
         f"static bool TryParse(string s, CultureInfo provider, out {name} result)", lambda text, _: try_parse(text)
     )
+    if name in (*parsing.RANGES, "double", "decimal"):
+        styled, start = partial(parsing.parse_styled, name), "string s, NumberStyles style, CultureInfo provider"
+        declared.add(f"static {name} Parse({start} = null)", styled)
+        declared.add(f"static bool TryParse({start}, out {name} result)", parsing.attempt(styled, Type(name).default()))
     declared.add(f"int CompareTo({name} value)", comparison.compare)
     declared.add(f"bool Equals({name} obj)", comparison.equals, sql=Sql("({0} = {1})"))
     declared.add("string ToString()", to_text, sql=text)

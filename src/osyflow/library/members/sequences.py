@@ -28,6 +28,12 @@ for name, descending in (("ThenBy", False), ("ThenByDescending", True)):
         f"IOrderedEnumerable<T> {name}<K>(Func<T, K> keySelector)",
         lambda first, key, down=descending: Ordered(first.source, [*first.keys, key], [*first.descending, down]),
     )
+    ORDERED.add(
+        f"IOrderedEnumerable<T> {name}(Func<T, string> keySelector, StringComparer comparer)",
+        lambda first, key, comparer, down=descending: Ordered(
+            first.source, [*first.keys, comparer.over(key)], [*first.descending, down]
+        ),
+    )
 
 GROUPING = LibraryType("IGrouping", "interface", parameters=("K", "T"), bases=("IEnumerable<T>",), python=Grouping)
 GROUPING.attribute("K Key")

@@ -26,7 +26,13 @@ STRING.add("new(char c, int count)", lambda letter, count: letter * not_negative
 STRING.add("new(char[] value)", lambda letters: join_pairs("".join(letters or ())))
 STRING.add("int Length { get; }", length, sql=Sql(f"length({_WIDENED})"))
 STRING.add("string ToString()", not_null, sql=Sql("{0}", "{0}"))
+for name, change in (("ToString", not_null), ("ToUpper", upper), ("ToLower", lower)):
+    STRING.add(f"string {name}(CultureInfo culture)", lambda text, _, change=change: change(not_null(text)))
 STRING.add("char[] ToCharArray()", lambda text: list(split_pairs(text)))
+_LINE_END = "\r\n|[\n\r\f\x85\u2028\u2029]"
+STRING.member("string ReplaceLineEndings()", "string ReplaceLineEndings(string replacementText)")(
+    lambda text, ending="\n": required(ending, "replacementText").join(re.split(_LINE_END, text))
+)
 STRING.add("string Normalize()", lambda text: unicodedata.normalize("NFC", text))
 STRING.add(
     "static bool IsNullOrEmpty(string value)",
@@ -272,6 +278,20 @@ STRING.add(
     "static int Compare(string strA, string strB, bool ignoreCase)",
     lambda left, right, ignore_case: compare(left, right, "IgnoreCase" * ignore_case),
 )
+
+
+@STRING.member(
+    "static int Compare(string strA, int indexA, string strB, int indexB, int length)",
+    "static int CompareOrdinal(string strA, int indexA, string strB, int indexB, int length)",
+)
+def compare_parts(left: str, left_start: int, right: str, right_start: int, count: int) -> int:
+    def part(text: str, start: int) -> str:
+        units = split_pairs(text)
+        return join_pairs("".join(units[within(start, 0, len(units), "index") : start + not_negative(count, "length")]))
+
+    return compare(part(left, left_start), part(right, right_start))
+
+
 STRING.add("int CompareTo(string strB)", lambda left, right: compare(not_null(left), right), sql=_COMPARE)
 STRING.add(
     "bool Equals(string value)", lambda left, right: not_null(left) == right, sql=Sql("({0} = {1})", "({0} = {1})")

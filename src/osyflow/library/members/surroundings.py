@@ -1,13 +1,13 @@
 """Members that only ask the context: logging, clocks and a run's history."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from osyflow.library.context import current
-from osyflow.library.declare import LibraryType
+from osyflow.library.declare import LibraryType, find_class
 from osyflow.library.errors import FormatException, OsyException
 from osyflow.library.formatting import format_value
 from osyflow.library.members.dates import shift
@@ -39,10 +39,15 @@ def _log(level: int, error: OsyException | None, template: str | None, arguments
     current.get().log(level, render(template, arguments), error)
 
 
+def _log_error(level: int, error: OsyException) -> None:
+    _log(level, error, error.m_Message, [])
+
+
 for name, level in _LEVELS.items():
     rest = "string message, params object[] args"
     LOG.add(f"static void {name}({rest})", partial(_log, level, None), effects=("impure",))
     LOG.add(f"static void {name}(Exception exception, {rest})", partial(_log, level), effects=("impure",))
+    LOG.add(f"static void {name}(Exception exception)", partial(_log_error, level), effects=("impure",))
 
 DURABLE_CLOCK = LibraryType("DurableClock", "static", "The instant at which the current stretch began.")
 DURABLE_CLOCK.add("static DateTime UtcNow { get; }", lambda: current.get().durable_now(), effects=("impure",))
@@ -89,10 +94,25 @@ for name, declared in _ENTRY_MEMBERS.items():
     ENTRY.attribute(f"{declared} {name}")
 
 
-def audit_entries(history: Iterable[tuple[Any, ...]]) -> list[AuditEntry]:
-    """`Flow.For(row).Audit`, from what `Context.history` gives."""
-    return [AuditEntry(*entry) for entry in history]
+class WorkflowRun(Object):
+    __slots__ = ("row", "workflow")
 
+    def __init__(self, workflow: str, row: Any) -> None:
+        self.workflow = workflow
+        self.row = row
+
+
+RUN = LibraryType("WorkflowRun", "class", "What `Flow.For(row)` gives. Each read is current.", python=WorkflowRun)
+RUN.add(
+    "RunStatus? Status { get; }",
+    lambda run: find_class("RunStatus").members.get(current.get().status(run.workflow, run.row)),
+    effects=("impure",),
+)
+RUN.add(
+    "List<AuditEntry> Audit { get; }",
+    lambda run: [AuditEntry(*entry) for entry in current.get().history(run.workflow, run.row)],
+    effects=("impure",),
+)
 
 _INBOX_MEMBERS = ("T Item", "string Workflow", "string State", "string Slot", "DateTime OpenedAt", "DateTime? DueAt")
 
@@ -115,4 +135,4 @@ INBOX_ITEM = LibraryType("InboxItem", "class", "What `Workflow.Inbox<T>()` lists
 for member in _INBOX_MEMBERS:
     INBOX_ITEM.attribute(member)
 
-TYPES = (LOG, DURABLE_CLOCK, TEST_CLOCK, ENTRY, INBOX_ITEM)
+TYPES = (LOG, DURABLE_CLOCK, TEST_CLOCK, RUN, ENTRY, INBOX_ITEM)

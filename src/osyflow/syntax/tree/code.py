@@ -271,6 +271,17 @@ class NameOf(Node, frozen=True):
     operand: Expression
 
 
+class TypeOf(Node, frozen=True):
+    type: Type
+
+
+class Coordinates(Node, frozen=True):
+    """The two indexes in `grid[row, column]`."""
+
+    row: Expression
+    column: Expression
+
+
 class Default(Node, frozen=True):
     """`default` or `default(T)`."""
 
@@ -318,6 +329,8 @@ Expression = (
     | AnonymousObject
     | Collection
     | NameOf
+    | TypeOf
+    | Coordinates
     | Default
     | Checked
     | ErrorExpression
@@ -379,6 +392,19 @@ class PropertyPattern(Node, frozen=True):
     name: Identifier | None
 
 
+class SlicePattern(Node, frozen=True):
+    """`..` or `.. pattern`, which stands only in a `ListPattern`."""
+
+    pattern: Pattern | None
+
+
+class ListPattern(Node, frozen=True):
+    """`[elements] name`, with at most one slice."""
+
+    elements: tuple[Pattern | SlicePattern, ...]
+    name: Identifier | None
+
+
 Pattern = (
     ConstantPattern
     | TypePattern
@@ -388,6 +414,7 @@ Pattern = (
     | NotPattern
     | BinaryPattern
     | PropertyPattern
+    | ListPattern
 )
 
 
