@@ -74,6 +74,9 @@ def main(arguments: Sequence[str]) -> int:
         session = Session(Path(folder).resolve(), options.scale, stack)
         print(session.describe())
         for name in names:
+            if name in BENCHMARKS and not set(BENCHMARKS[name][1]) & set(options.db):
+                print(f"\n{name} is skipped: it runs only on {BENCHMARKS[name][1][0]}")
+                continue
             print(f"\n{name}", flush=True)
             began = time.perf_counter()
             try:

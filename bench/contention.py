@@ -37,7 +37,7 @@ def hot_row(trial: Trial) -> None:
     with osyflow.open(PROGRAM, db=url, externs={"SlowCall": _SlowService()}) as app:
 
         def bump(function: str, rows: int) -> Load:
-            keys = lasting(1.5 * trial.scale, itertools.count())
+            keys = lasting(trial.window(1.5), itertools.count())
             return uvloop.run(drive(lambda key: app.acall(function, key=key % rows), keys))
 
         app.call("MakeCounters", COUNTERS)
@@ -63,7 +63,7 @@ def slow_calls(trial: Trial) -> None:
             expect("the quick run's stage", errand.Stage, "Done")
             return seconds
 
-        before = [quick_run() for _ in lasting(min(1, trial.scale), itertools.count())]
+        before = [quick_run() for _ in lasting(trial.window(1), itertools.count())]
         began = time.perf_counter()
         app.call("SendSlow", count)
         during = [quick_run()]

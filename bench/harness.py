@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+from bench import sql
 from tests import postgres
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -67,6 +68,14 @@ def report(
     print(f"  {kind:<11}{label:<66}{number(value):>9} {unit:<7}{goal}".rstrip(), flush=True)
 
 
+@contextmanager
+def durable_postgres() -> Iterator[Any]:
+    with postgres.Postgres(durable=True) as server:  # type: ignore[no-untyped-call]
+        for setting in ("fsync", "synchronous_commit"):
+            expect(setting, sql.query(server.url, f"SHOW {setting}"), [("on",)])
+        yield server
+
+
 class Session:
     """One command's scratch folder, and its durable PostgreSQL, which starts when it is first needed."""
 
@@ -77,9 +86,7 @@ class Session:
 
     @cached_property
     def postgres_url(self) -> str:
-        url: str = self._stack.enter_context(postgres.Postgres(durable=True)).url
-        for setting in ("fsync", "synchronous_commit"):
-            expect(setting, postgres.execute(url, f"SHOW {setting}"), [("on",)])
+        url: str = self._stack.enter_context(durable_postgres()).url
         return url
 
     def describe(self) -> str:
@@ -106,6 +113,10 @@ class Trial:
 
     def scaled(self, size: int, least: int = 1) -> int:
         return max(least, round(size * self.scale))
+
+    def window(self, seconds: float) -> float:
+        """How long a load lasts."""
+        return seconds * self.scale
 
     def repeats(self, most: int) -> int:
         return min(most, self.scaled(most))

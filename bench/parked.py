@@ -66,17 +66,17 @@ def at_rest(trial: Trial) -> None:
     url, keys = _parked(trial, count), itertools.count(count)
     with osyflow.open(PROGRAM, db=trial.new_database()) as empty, osyflow.open(PROGRAM, db=url) as full:
         rounds = [
-            [uvloop.run(_traffic(app, lasting(min(1, trial.scale), keys))).rate for app in (empty, full)]
+            [uvloop.run(_traffic(app, lasting(trial.window(1), keys))).rate for app in (empty, full)]
             for _ in range(trial.repeats(3))
         ]
     bare, beside = (statistics.median(rates) for rates in zip(*rounds, strict=True))
     trial.report("approvals on an empty database", bare, "/s")
     trial.report(f"beside {count:,} parked runs", 100 * beside / bare, "%", least=80)
     with serve(PROGRAM, url) as server:
-        uvloop.run(_http_traffic(server, lasting(min(1, trial.scale), keys)))
+        uvloop.run(_http_traffic(server, lasting(trial.window(1), keys)))
         process = psutil.Process(server.pid)
         process.cpu_percent()
-        time.sleep(max(0.1, 5 * min(1, trial.scale)))
+        time.sleep(max(0.1, trial.window(5)))
         trial.report("osy serve, idle CPU", process.cpu_percent(), "%", most=1)
         trial.report("osy serve, resident after traffic", process.memory_info().rss / 1e6, "MB", most=150)
     expect("parked runs", sql.query(url, "SELECT count(*) FROM osy_run WHERE status = 'Running'"), [(count,)])

@@ -10,7 +10,7 @@ import uvloop
 import osyflow
 from bench import sql
 from bench.harness import PROGRAMS, Trial, expect, timed
-from bench.processes import Client, Server, client_of, osy_with_peak, serve
+from bench.processes import Client, Server, client_of, osy_call, osy_with_peak, serve
 
 PROGRAM = PROGRAMS / "rows.osy"
 PAGE = 50
@@ -29,6 +29,7 @@ def memory(trial: Trial) -> None:
     """The peak memory of a look-up, a Count and a page, on a million rows against a thousand."""
     sizes = (trial.scaled(1000, 2 * PAGE), trial.scaled(1_000_000, 4 * PAGE))
     urls = [_readings(trial, count) for count in sizes]
+    osy_call(PROGRAM, urls[0], "CountAll", key=0)  # so that compiling counts in no peak
     for function in ("LookUp", "CountAll", "Page"):
         peaks = []
         for count, url in zip(sizes, urls, strict=True):

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
@@ -39,35 +40,45 @@ class Route(NamedTuple):
     """Whether one call acts on every row. Otherwise each row has its own, with 32 in flight."""
 
 
-def untuned(trial: Trial) -> None:
-    """Three untuned workflows through Python, HTTP and the CLI, small and at ten times the size."""
-    uvloop.run(_through_each_route(trial))
+_pause = partial(asyncio.sleep, 0.005)
 
 
-async def _through_each_route(trial: Trial) -> None:
-    def prepared() -> tuple[str, str]:
-        url = trial.new_database()
-        with osyflow.open(PROGRAM, db=url, dispatcher=False) as app:
-            return url, str(app.create("Member", Name="Ada", Approver=True).Id)
-
-    pause = partial(asyncio.sleep, 0.005)
-    url, user = prepared()
+@asynccontextmanager
+async def through_python(url: str, user: str) -> AsyncIterator[Route]:
     with osyflow.open(PROGRAM, db=url) as app:
-        await _measure(trial, Route("Python", partial(app.acall, user=user), pause, in_bulk=False))
+        yield Route("Python", partial(app.acall, user=user), _pause, in_bulk=False)
 
-    url, user = prepared()
+
+@asynccontextmanager
+async def through_http(url: str, user: str) -> AsyncIterator[Route]:
     token = osy("token", PROGRAM, "--db", url, "--user", user).strip()
     with serve(PROGRAM, url) as server:
         async with client_of(server, token) as client:
-            await _measure(trial, Route("HTTP", client.acall, pause, in_bulk=False))
+            yield Route("HTTP", client.acall, _pause, in_bulk=False)
 
-    url, user = prepared()
 
-    async def command(function: str, **arguments: int) -> Any:
-        return osy_call(PROGRAM, url, function, "--as", user, **arguments)
-
+@asynccontextmanager
+async def through_commands(url: str, user: str) -> AsyncIterator[Route]:
+    call = partial(asyncio.to_thread, osy_call, PROGRAM, url)
     worker = partial(asyncio.to_thread, osy, "worker", PROGRAM, "--db", url, "--until-idle")
-    await _measure(trial, Route("the CLI, in bulk", command, worker, in_bulk=True))
+    yield Route("the CLI, in bulk", lambda name, **named: call(name, "--as", user, **named), worker, in_bulk=True)
+
+
+ROUTES = (through_python, through_http, through_commands)
+
+
+def untuned(trial: Trial) -> None:
+    """Three untuned workflows through Python, HTTP and the CLI, small and at ten times the size."""
+
+    async def through_each_route() -> None:
+        for open_route in ROUTES:
+            url = trial.new_database()
+            with osyflow.open(PROGRAM, db=url, dispatcher=False) as app:
+                user = str(app.create("Member", Name="Ada", Approver=True).Id)
+            async with open_route(url, user) as route:
+                await _measure(trial, route)
+
+    uvloop.run(through_each_route())
 
 
 async def _measure(trial: Trial, route: Route) -> None:

@@ -12,7 +12,7 @@ import uvloop
 
 import osyflow
 from bench import sql
-from bench.harness import PATIENCE_SECONDS, PROGRAMS, Trial, expect
+from bench.harness import PATIENCE_SECONDS, PROGRAMS, Trial, durable_postgres, expect
 from bench.load import drive, lasting
 from tests import postgres
 
@@ -68,7 +68,7 @@ def workers(trial: Trial) -> None:
     context = multiprocessing.get_context("spawn")
     # A server of its own, so that no other benchmark pays for counting statements.
     with (
-        postgres.Postgres(durable=True) as server,
+        durable_postgres() as server,
         context.Manager() as manager,
         ProcessPoolExecutor(max(WORKERS), context) as pool,
     ):
@@ -82,7 +82,7 @@ def workers(trial: Trial) -> None:
                 if backlog:
                     sql.query(url, f'{sql.numbers(backlog)} INSERT INTO job ("key") SELECT n FROM numbers')
                 ready = manager.Barrier(count + 1)
-                running = [pool.submit(work, url, ready, index, 2 * trial.scale) for index in range(count)]
+                running = [pool.submit(work, url, ready, index, trial.window(2)) for index in range(count)]
                 ready.wait(PATIENCE_SECONDS)
                 before, began = _counters(server.url), time.perf_counter()
                 ready.wait(PATIENCE_SECONDS)

@@ -72,7 +72,7 @@ def _run(entrant: Entrant, trial: Trial, options: argparse.Namespace) -> Figures
         url=trial.new_database(),
         folder=str(trial.folder),
         workloads=options.workloads,
-        seconds=options.seconds * trial.scale,
+        seconds=trial.window(options.seconds),
         in_flight=options.in_flight,
         samples=trial.scaled(options.samples, 3),
         mode=entrant.mode,
