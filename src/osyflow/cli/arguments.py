@@ -35,6 +35,12 @@ def _database_url(text: str) -> str:
     return text
 
 
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("it must be a whole number, 1 or more")
+    return int(text)
+
+
 def add_observability(to: argparse.ArgumentParser) -> None:
     """The options that `running.open_app` reads."""
 
@@ -83,6 +89,7 @@ def _build_parser() -> argparse.ArgumentParser:
         default = os.environ.get("OSY_DB") or None
         to.add_argument("--db", metavar="URL", type=_database_url, default=default, help=purpose)
 
+    command("init", "initialising", "make a small project with a workflow and tests")
     validate = command("validate", "checking", "compile, and report every error")
     lint = command("lint", "checking", "report errors and warnings, and fail if there are any")
     test = command("test", "checking", "run the [Test] functions")
@@ -101,12 +108,27 @@ def _build_parser() -> argparse.ArgumentParser:
     operating_arguments.add_runs(commands, add_database)
     operating_arguments.add_transfer(command, add_database)
     operating_arguments.add_stubs(command)
+    purpose = "explain an error or a warning, or list them all"
+    explain = commands.add_parser("explain", help=purpose, description=f"{purpose.capitalize()}.")
+    explain.set_defaults(handler=("explaining", "explain"), parser=explain)
+    explain.add_argument("code", nargs="?", metavar="CODE", help="as in brackets in the message: unknown-name")
+    explain.add_argument("--json", action="store_true", help="print JSON")
+    purpose = "serve an editor, over standard input and output"
+    lsp = commands.add_parser("lsp", help=purpose, description=f"{purpose.capitalize()}.")
+    lsp.set_defaults(handler=("editing", "lsp"), parser=lsp)
+    lsp.add_argument("--stdio", action="store_true", help="changes nothing; some editors add it")
     inspect = command("inspect", "inspecting", "print a stage of the compiler's work")
 
     for each in (test, check):
         add_database(each, "test on this kind of database, without touching its data (default: OSY_DB, or SQLite)")
         each.add_argument("-k", metavar="TEXT", default="", help="run only the tests whose names contain TEXT")
         each.add_argument("--junit", metavar="FILE", help="also write a JUnit XML report")
+        each.add_argument("--coverage", action="store_true", help="list the states, arms and clocks never reached")
+        each.add_argument("--chaos", action="store_true", help="run each test again with a crash at each checkpoint")
+        each.add_argument(
+            "--max-crashes", type=_positive, default=200, metavar="N", help="for one test, with --chaos (default: 200)"
+        )
+    test.add_argument("--watch", action="store_true", help="run again whenever the source is saved")
     call.add_argument("function", metavar="FUNCTION")
     call.add_argument("--args", metavar="JSON", default="{}", help="an object that holds the arguments by name")
     call.add_argument("--as", dest="user", metavar="USER_ID", help="act as this principal (default: the system)")

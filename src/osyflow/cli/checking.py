@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from osyflow import project
-from osyflow.cli.output import complain, counted, show_diagnostics, show_json, wants_color
+from osyflow.cli.output import complain, counted, show_diagnostics, show_json
 
 if TYPE_CHECKING:
     from osyflow.diagnostics import Diagnostic
-    from osyflow.testing import Result
 
 Report = dict[str, object]
 """What `--json` prints."""
@@ -20,7 +18,8 @@ Report = dict[str, object]
 
 def validate(arguments: Namespace) -> int:
     report: Report = {}
-    return _finish(arguments, report, not _diagnose(arguments, report, warnings=False))
+    diagnostics = _diagnose(arguments, report, warnings=False)
+    return _finish(arguments, report, all(each.severity != "error" for each in diagnostics))
 
 
 def lint(arguments: Namespace) -> int:
@@ -29,6 +28,31 @@ def lint(arguments: Namespace) -> int:
 
 
 def test(arguments: Namespace) -> int:
+    return _watch(arguments) if arguments.watch else _test_once(arguments)
+
+
+def _watch(arguments: Namespace) -> int:
+    """Only an interrupt ends it."""
+    from osyflow.cli.watching import saves
+    from osyflow.store.errors import StoreError
+
+    project.find_files(arguments.path)  # a wrong path is not worth waiting on
+    tried = None
+    for _ in saves(arguments.path):
+        try:
+            if (sources := project.find_files(arguments.path, tests=True).sources) == tried:
+                continue
+            tried = sources
+            _test_once(arguments)
+        except (project.ProjectError, StoreError) as error:
+            tried = None
+            complain(str(error))
+        sys.stdout.flush()
+        complain("waiting for a file to be saved (Ctrl-C stops it)\n")
+    return 0
+
+
+def _test_once(arguments: Namespace) -> int:
     report: Report = {}
     try:
         succeeded = _test(arguments, report)
@@ -53,7 +77,10 @@ def _finish(arguments: Namespace, report: Report, succeeded: bool) -> int:
 
 def _diagnose(arguments: Namespace, report: Report, warnings: bool) -> list[Diagnostic]:
     files = project.find_files(arguments.path, tests=True)
-    diagnostics = [each for each in project.diagnose(files) if warnings or each.severity == "error"]
+    # That part of the source was skipped is no lint, so it is always said.
+    diagnostics = [
+        each for each in project.diagnose(files) if warnings or each.severity == "error" or each.code == "page-skipped"
+    ]
     if diagnostics or arguments.json:
         _show(arguments, report, diagnostics)
     else:
@@ -73,33 +100,6 @@ def _show(arguments: Namespace, report: Report, diagnostics: list[Diagnostic]) -
 def _test(arguments: Namespace, report: Report) -> bool:
     compiled = project.load(arguments.path, tests=True)
 
-    import msgspec
+    from osyflow.cli.testing import run
 
-    from osyflow.testing import reports, run_tests
-
-    results = []
-    for result in run_tests(compiled, database=arguments.db, containing=arguments.k):
-        results.append(result)
-        if not arguments.json:
-            _show_result(result)
-    if not results:
-        complain(f"no test's name contains '{arguments.k}'" if compiled.program.tests else "found no [Test] function")
-    passed = sum(result.passed for result in results)
-    if arguments.json:
-        report.update(passed=passed, failed=len(results) - passed, tests=msgspec.to_builtins(results))
-    else:
-        print(f"\n{reports.summary(results)}" if results else reports.summary(results))
-    if arguments.junit:
-        file = Path(arguments.junit)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(reports.junit(compiled.program.name or arguments.path, results))
-    return 0 < passed == len(results)
-
-
-def _show_result(result: Result) -> None:
-    from osyflow.testing.reports import describe
-
-    verdict, style = ("ok  ", 32) if result.passed else ("FAIL", 31)
-    print(f"\x1b[{style}m{verdict}\x1b[0m" if wants_color(sys.stdout) else verdict, result.name, flush=True)
-    if result.failure:
-        print("\n".join(f"     {line}".rstrip() for line in describe(result.failure).split("\n")), end="\n\n")
+    return run(compiled, arguments, report)

@@ -16,13 +16,12 @@ import osyflow
 from osyflow import deploys, project, store
 from osyflow.cli.arguments import SQLITE
 from osyflow.cli.output import complain, show_diagnostics, show_json
+from osyflow.cli.watching import saves
 from osyflow.project.externs import EXTERNS
 from osyflow.store.errors import StoreError
 
 if TYPE_CHECKING:
     from osyflow.app import App
-
-_QUIET_MILLISECONDS = 500
 
 
 def deploy(arguments: Namespace) -> int:
@@ -70,38 +69,20 @@ def reloading(app: App, path: str, compiled: project.Compiled) -> Iterator[None]
 
 
 def _watch(app: App, path: str, compiled: project.Compiled, stop: threading.Event) -> None:
-    import watchfiles
-
-    def matters(_: watchfiles.Change, changed: str) -> bool:
-        # A folder that is moved is reported without its files.
-        name = Path(changed).name
-        return name.lower().endswith(".osy") or name == EXTERNS or "." not in name
-
     externs, tried = compiled.program.externs.keys(), compiled.sources
-    # The folder is watched even for one file, since editors save by replacing it.
-    batches = watchfiles.watch(
-        compiled.folder,
-        watch_filter=matters,
-        stop_event=stop,
-        recursive=Path(path).is_dir(),
-        rust_timeout=_QUIET_MILLISECONDS,
-        yield_on_timeout=True,
-    )
-    for number, changes in enumerate(batches):
-        if any(Path(changed).name == EXTERNS for _, changed in changes):
+    for names in saves(path, stop):
+        if EXTERNS in names:
             complain(f"{EXTERNS} has changed. Restart the server to load it.")
-        # The first look is for what was saved before the watch began.
-        if changes or number == 0:
-            try:
-                if (sources := project.find_files(path).sources) != tried:
-                    tried = sources
-                    _redeploy(app, project.load(path), externs)
-            except project.CompileError as error:
-                show_diagnostics(error.diagnostics, sys.stderr)
-                complain("still serving the last good version.")
-            except (project.ProjectError, StoreError) as error:
-                complain(str(error))
-                complain("still serving the last good version.")
+        try:
+            if (sources := project.find_files(path).sources) != tried:
+                tried = sources
+                _redeploy(app, project.load(path), externs)
+        except project.CompileError as error:
+            show_diagnostics(error.diagnostics, sys.stderr)
+            complain("still serving the last good version.")
+        except (project.ProjectError, StoreError) as error:
+            complain(str(error))
+            complain("still serving the last good version.")
 
 
 def _redeploy(app: App, compiled: project.Compiled, externs: Collection[str]) -> None:

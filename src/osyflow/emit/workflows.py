@@ -118,6 +118,8 @@ def _state(module: Module, state: symbols.State) -> ast.expr:
         complete_when=module.optional(state.complete_when),
         on_complete=_body(module, state.on_complete),
         on_faulted=_body(module, state.on_faulted),
+        file=py.constant(state.span.source.path),
+        line=py.constant(state.span.line),
     )
 
 

@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any
 
 from osyflow.engine import background, moving, stepping
-from osyflow.engine.changes import Change
+from osyflow.engine.bodies import BodyContext
+from osyflow.engine.changes import Change, Trigger
 from osyflow.engine.database import Database, UnitStore
 from osyflow.engine.dispatcher import Dispatcher
 from osyflow.engine.endings import Endings
+from osyflow.engine.flight import Flight
 from osyflow.engine.leases import Leases
 from osyflow.engine.outside import Extern, Outside
 from osyflow.engine.records import ENDED, RunKey
@@ -78,6 +80,8 @@ class Engine:
         """The runs that a flight of this process is on."""
         self.contests = Turns(self.scheduler)
         self.errands = 0
+        self.slow_workflows: set[str] = set()
+        """Those whose steps have been seen to become errands. Their raisers do not wait for each other's steps."""
         self.dispatching = False
         self.closing = False
         """No new background work is begun."""
@@ -85,6 +89,8 @@ class Engine:
         """Long computations are cut short too."""
         self.stubs: dict[str, Callable[..., Any]] | None = None
         """In a test, they take the place of all outside calls, and no wait is bounded."""
+        self.new_step: Callable[[Flight, Trigger], BodyContext] = BodyContext
+        """The test runner puts a subclass here, to watch steps."""
         self.observer: Callable[[Sequence[Change]], None] | None = None
         """Told of every change that lands."""
         self.step_listeners: list[StepListener] = []

@@ -7,7 +7,6 @@ from typing import Any, cast
 from greenlet import GreenletExit
 
 from osyflow.engine import children, clocks, events, faults, migrating, moves, running, tasks
-from osyflow.engine.bodies import BodyContext
 from osyflow.engine.changes import Trigger, migration_of
 from osyflow.engine.flight import Flight
 from osyflow.engine.records import Details, Job
@@ -27,7 +26,7 @@ def run_step(flight: Flight, trigger: Trigger) -> None:
     if step is not None and trigger.job.kind != "migrate":
         step.go_on(trigger)
     else:
-        step = BodyContext(flight, trigger)
+        step = flight.engine.new_step(flight, trigger)
     thrown: list[BaseException] = []
 
     def perform() -> None:
@@ -58,7 +57,9 @@ def _perform(step: Step) -> None:
     parked = False
     alone, kind, began_at = False, step.trigger.job.kind, step.began_at
     try:
-        step.item = step.unit.find(step.workflow.entity, step.key[0])
+        item = step.item = step.unit.find(step.workflow.entity, step.key[0])
+        if item is not None:  # for the run's next step in this draft
+            step.draft.rows.setdefault((item.entity.table, item.id), item.stored)
         if step.trigger.job.deaths and faults.is_suspect(step):
             alone = step.engine.contests.take(_ALONE)
         try:

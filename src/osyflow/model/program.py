@@ -107,6 +107,8 @@ class State(Struct, frozen=True, eq=False):
     complete_when: OfItem | None = None
     on_complete: Body | None = None
     on_faulted: Body | None = None
+    file: str = ""
+    line: int = 0
 
 
 class Event(Struct, frozen=True, eq=False):

@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
+from greenlet import greenlet
+from msgspec.structs import replace
+
 from osyflow import data
 from osyflow.engine import background, inspection, opening
 from osyflow.engine.caller import Caller
-from osyflow.engine.changes import Change
+from osyflow.engine.changes import Change, Trigger
 from osyflow.engine.dispatcher import perform_jobs
 from osyflow.engine.engine import Engine
-from osyflow.engine.records import job_from_row
+from osyflow.engine.flight import Flight
+from osyflow.engine.records import Job, job_from_row
+from osyflow.engine.scheduler import Latch
 from osyflow.engine.settings import load_settings
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
@@ -28,11 +33,31 @@ from osyflow.store.protocol import Store
 MAX_STEPS = 100_000
 MOST_TIMELINES = 200
 
+Stubs = dict[str, Callable[..., Any]]
+
+
+class Probe:
+    """Looks into the engine that a test runs on. This one leaves it as it is."""
+
+    wants_crash = False
+    """Once it is set, the harness commits nothing more, and replaces the engine."""
+
+    def new_stubs(self) -> Stubs:
+        """An empty table, for a test that is about to begin."""
+        return {}
+
+    def equip(self, engine: Engine) -> None:
+        """A test, or the rest of one after a crash, is about to run on this engine."""
+
+
+class _Crash(BaseException):
+    """The engine that the test was waiting for is gone."""
+
 
 class _TestWorld(World):
-    def __init__(self) -> None:
+    def __init__(self, stubs: Stubs) -> None:
         super().__init__()
-        self.stubs: dict[str, Callable[..., Any]] = {}
+        self.stubs = stubs
 
     def secret(self, name: str) -> str | None:
         stub = self.stubs.get(f"Secret.{name}")
@@ -64,13 +89,42 @@ class _Ties:
 
 
 class _TestContext(Caller):
-    def __init__(self, engine: Engine, world: _TestWorld) -> None:
+    """The test's own code. It stands for a client in another process, so it outlives a crash."""
+
+    def __init__(self, engine: Engine, ties: _Ties) -> None:
         super().__init__(engine, data.SYSTEM)
-        self._world = world
-        self._ties = _Ties()
+        self._ties = ties
         self._has_schedules = False
-        engine.stubs = world.stubs
-        engine.observer = self._ties.observe
+
+    def _reconnect(self, crash: _Crash) -> None:
+        [engine] = crash.args
+        self.engine, self.store = engine, engine.unit_store
+        current.set(cast("Any", self))
+        engine.scheduler.yield_turn()
+
+    def _fly(self, direct: Trigger | None, patience: float | None) -> None:
+        try:
+            super()._fly(direct, patience)
+        except _Crash as crash:
+            self._reconnect(crash)
+            self._recover(direct, patience)
+
+    def _recover(self, direct: Trigger | None, patience: float | None) -> None:
+        """Do what the lost call would have done before it returned. The test's own changes had landed by then."""
+        self.jobs, self.writes = {}, []
+        left = Change(None, None, {job.key: (None, job) for job in self._due_jobs() if not job.attempts})
+        owed = Flight(self.engine).triggers_from(left, awaited=True)
+        perform_jobs(self.engine, [trigger.job for trigger in owed], awaited=True)
+        self.refresh()
+        if direct is not None and not direct.landed:
+            # A client that got no reply asks again, and to the engine that is a new raise.
+            job = replace(direct.job, id=self.engine.world.new_token())
+            again = Trigger(job, awaited=True, direct=True, caller=direct.caller)
+            self._fly(again, patience)
+            direct.error = again.error
+
+    def _due_jobs(self) -> Iterator[Job]:
+        return map(job_from_row, self.engine.database.read(tables.JOB_LIST_DUE, (self.engine.world.now(),)))
 
     def commit(self) -> None:
         self._ties.steps = 0
@@ -89,11 +143,13 @@ class _TestContext(Caller):
         self.commit()
         leader = self._ties.leader
         while True:
-            due = map(job_from_row, self.engine.database.read(tables.JOB_LIST_DUE, (self._world.now(),)))
-            jobs = [job for job in due if row_id is None or leader(job.row_id) == leader(row_id)]
+            jobs = [job for job in self._due_jobs() if row_id is None or leader(job.row_id) == leader(row_id)]
             if not jobs:
                 break
-            perform_jobs(self.engine, jobs, awaited=True)
+            try:
+                perform_jobs(self.engine, jobs, awaited=True)
+            except _Crash as crash:
+                self._reconnect(crash)
         current.set(cast("Any", self))
         self.refresh()
 
@@ -116,27 +172,29 @@ class _TestContext(Caller):
 
 
 class Harness:
-    """Runs one program's tests on a throwaway store, which the caller empties between them."""
+    """Runs one program's tests on a throwaway store, which it empties between them."""
 
-    def __init__(self, program: Program, store: Store) -> None:
+    def __init__(self, program: Program, store: Store, probe: Probe | None = None) -> None:
         opening.prepare(store, program)
         self._program = program
         self._version = Version(1, program, store.dialect)
         self._store = store
+        self._probe = probe or Probe()
         self._settings = load_settings()
         self._engine: Engine | None = None
         self._watchdog = Watchdog(lambda: program.namespace.update(alarm=True))
 
     def run(self, test: Test) -> None:
         """Throws what the test throws."""
-        world = _TestWorld()
-        forget_statics(self._program)
+        if self._engine is not None:
+            self._store.reset()
+        world, ties = _TestWorld(self._probe.new_stubs()), _Ties()
         secret = world.random.randbytes(32).hex()
-        engine = self._engine = Engine(self._version, self._store, world, self._settings, link_secret=secret)
+        engine = self._start_engine(world, ties, secret)
         outcome: list[BaseException | None] = []
 
         def main() -> None:
-            context = _TestContext(engine, world)
+            context = _TestContext(engine, ties)
             current.set(cast("Any", context))
             try:
                 for fixture in test.fixtures:
@@ -151,17 +209,34 @@ class Harness:
             finally:
                 context.unit.close()
 
-        engine.scheduler.spawn(main)
+        # The scheduler runs this fiber but does not own it, so a crash leaves it alive.
+        fiber, start = greenlet(main), Latch()
+        start.waiters.append(fiber)
+        engine.scheduler.open(start)
         self._watchdog.busy()
         try:
             while not outcome:
                 engine.scheduler.idle()
-                engine.run_once()
+                engine.scheduler.run_ready()
+                if self._probe.wants_crash:
+                    engine.close()
+                    engine = self._start_engine(world, ties, secret)
+                    fiber.throw(_Crash, _Crash(engine))
+                else:
+                    engine.database.commit_batch()
         finally:
             self._watchdog.is_busy = False
             engine.scheduler.kill()
+            fiber.throw()
         if outcome[0] is not None:
             raise outcome[0]
+
+    def _start_engine(self, world: _TestWorld, ties: _Ties, secret: str) -> Engine:
+        forget_statics(self._program)
+        engine = self._engine = Engine(self._version, self._store, world, self._settings, link_secret=secret)
+        engine.stubs, engine.observer = world.stubs, ties.observe
+        self._probe.equip(engine)
+        return engine
 
     def timelines(self) -> Iterator[tuple[str, str, str, str, str | None, list[tuple[Any, ...]]]]:
         """The last test's runs: (workflow, entity, row id, status, state, history)."""

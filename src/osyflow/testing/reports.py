@@ -1,10 +1,17 @@
 """Test results as text for people, and as JUnit XML."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from osyflow.testing.results import Entry, Failure, Result, Timeline
+
+if TYPE_CHECKING:
+    from osyflow.testing.calls import Repeat
+    from osyflow.testing.chaos import ChaosResult
+    from osyflow.testing.coverage import Part
 
 _Item = TypeVar("_Item")
 
@@ -12,6 +19,12 @@ _MOST_PLACES = 10
 _MOST_TIMELINES = 8
 _MOST_ENTRIES = 30
 _LONGEST_EXCERPT = 200
+_KEYS = {
+    "same": "with the same idempotency key",
+    "changed": "with ANOTHER idempotency key, since the event is raised again: give the raise a `key:`",
+    "missing": "WITHOUT the idempotency key: pass it Workflow.IdempotencyKey, unless a repeat is harmless",
+    "unavailable": "outside any workflow, where there is no idempotency key: send an id of your own",
+}
 _UNSHOWABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 
 
@@ -70,6 +83,46 @@ def _details(entry: Entry) -> str:
     states = " -> ".join(state for state in (entry.from_state, entry.to_state) if state)
     message = entry.message and entry.message.replace("\n", "\n      ")
     return "  ".join(part for part in (states, entry.slot, entry.actor and f"by {entry.actor}", message) if part)
+
+
+def describe_coverage(parts: Sequence[Part]) -> str:
+    """What no test reached, and then the totals."""
+    lines = []
+    for part in parts:
+        if not part.reached:
+            owner = part.workflow if part.kind == "state" or part.state is None else f"{part.workflow}.{part.state}"
+            lines.append(f"  {part.file}:{part.line}  {part.kind:<5}  {owner}: {part.name}")
+    reached = {kind: [part.reached for part in parts if part.kind == kind] for kind in ("state", "arm", "clock")}
+    totals = ", ".join(f"{sum(marks)} of {len(marks)} {kind}s" for kind, marks in reached.items())
+    return printable("\n".join([*(["No test reached:", *lines] if lines else []), f"Reached {totals}"]))
+
+
+def describe_differences(result: ChaosResult) -> str:
+    """The first in full, and a line for each of the others."""
+    lines = []
+    differences, more = _first(result.differences, _MOST_PLACES)
+    for difference in differences:
+        if not difference.checkpoint:
+            lines.append("It failed when it was run again with no crash, so it depends on chance or on the time:")
+        else:
+            place = f"checkpoint {difference.checkpoint} of {result.checkpoints} ({difference.during})"
+            lines.append(f"After a crash at {place}:")
+        if difference is differences[0]:
+            lines += [describe(difference.failure), ""]
+        else:
+            lines[-1] += f" {' '.join(headline(difference.failure).split())}"
+    if more:
+        lines.append(f"and at {more} more checkpoints")
+    return "\n".join(lines).rstrip()
+
+
+def describe_repeats(repeats: Sequence[Repeat]) -> str:
+    lines = ["A crash repeats these calls:" if repeats else "No crash repeated a call."]
+    for repeat in repeats:
+        lines.append(f"  {repeat.file}:{repeat.line}  {repeat.call}, {_KEYS[repeat.key]}")
+        if repeat.noticed:
+            lines.append("    A test sees the second call, and passes if the far end answers it as it did the first.")
+    return printable("\n".join(lines))
 
 
 def junit(suite_name: str, results: Sequence[Result]) -> bytes:

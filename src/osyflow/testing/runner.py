@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from osyflow import store as stores
@@ -14,7 +15,7 @@ from osyflow.engine.settings import load_settings
 from osyflow.library.errors import AssertionFailed, name_of, stack_frames, translate
 from osyflow.project import Files, ProjectError
 from osyflow.store.errors import StoreUnavailable
-from osyflow.testing.harness import Harness
+from osyflow.testing.harness import Harness, Probe
 from osyflow.testing.results import Entry, Failure, Place, Result, Timeline
 
 if TYPE_CHECKING:
@@ -24,26 +25,35 @@ if TYPE_CHECKING:
 _LOG_LINES = 50
 
 
-def run_tests(compiled: Compiled, *, database: str | None = None, containing: str = "") -> Iterator[Result]:
+def run_tests(
+    compiled: Compiled, *, database: str | None = None, containing: str = "", probe: Probe | None = None
+) -> Iterator[Result]:
     """Run the tests whose names contain the text, ignoring case, on a throwaway database of the URL's kind."""
     tests = [test for test in compiled.program.tests if containing.casefold() in test.name.casefold()]
     if not tests:
         return
+    with open_runner(compiled, database, probe) as run:
+        for test in tests:
+            started = time.perf_counter()
+            failure = run(test)
+            yield Result(test.name, test.file, test.line, time.perf_counter() - started, failure)
+
+
+@contextmanager
+def open_runner(
+    compiled: Compiled, database: str | None, probe: Probe | None
+) -> Iterator[Callable[[Test], Failure | None]]:
+    """Gives a function that runs one test from an empty database, and says how it failed."""
     try:
         load_settings()
     except ValueError as error:
         raise ProjectError(str(error)) from None
     sources = Files(compiled.folder, compiled.sources).shown()
-    with closing(stores.open_throwaway(database)) as store, closing(Harness(compiled.program, store)) as harness:
-        for number, test in enumerate(tests):
-            started = time.perf_counter()
-            if number:
-                store.reset()
-            failure = _run(harness, test, sources)
-            yield Result(test.name, test.file, test.line, time.perf_counter() - started, failure)
+    with closing(stores.open_throwaway(database)) as store, closing(Harness(compiled.program, store, probe)) as harness:
+        yield partial(_run, harness, sources)
 
 
-def _run(harness: Harness, test: Test, sources: dict[str, str]) -> Failure | None:
+def _run(harness: Harness, sources: dict[str, str], test: Test) -> Failure | None:
     with _captured_log() as log:
         try:
             harness.run(test)
