@@ -1,0 +1,3 @@
+from tests.cli.conftest import environment, osy
+
+__all__ = ["environment", "osy"]
