@@ -2,7 +2,7 @@
 
 import pytest
 
-from osyflow import project
+from osyflow import cli, project
 from osyflow.testing import run_tests
 
 MODEL = """
@@ -54,6 +54,7 @@ def test_a_mistake_gets_one_error(text, code, said):
         ("try { Sound(); } catch (Exception) { }", "Sound"),
         ('try { Http.Get("https://sea.example/"); } catch (Exception) { }', "Http.Get"),
         ("Assert.Throws<FormatException>(() => throw new OverflowException());", "Assert.Throws"),
+        ("Assert.Throws<string>(() => throw new Exception());", "type of an exception"),
         ("Assert.Denied(() => new Buoy());", "Assert.Denied"),
         ('new Buoy(); Assert.Throws(() => throw new Exception("x"));', "Name"),
         ('Assert.Equal("1", 1);', "Assert.Equal"),
@@ -74,3 +75,10 @@ def test_namespaces_files_and_line_ends_mix():
         )
     )
     assert result.failure is None
+
+
+def test_validate_says_once_that_pages_are_skipped_and_succeeds(tmp_path, capsys):
+    path = tmp_path / "shop.osy"
+    path.write_text("component Home() { <b>it's</b> }\ntheme Dark { }\nint F() => 1;\n", encoding="utf-8")
+    assert cli.main(["validate", str(path)]) == 0
+    assert capsys.readouterr().out.count("warning[page-skipped]") == 1

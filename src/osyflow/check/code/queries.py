@@ -113,8 +113,10 @@ def call_on_query(context: Context, source: typed.Expression, name: str, node: t
         return invalid(node.span)
     functions = [each for each in binding.arguments if delegate_signature(each.type) is not None]
     if functions and _may_load(context, source, name) and needs_memory(context, functions[0]):
-        loaded = calls.call_method(context, source, name, binding.arguments, node.span)
-        return after(binding.effects, loaded)
+        return after(
+            binding.effects,
+            _in_memory(context, typed.QueryOperator(node.span, binding.returns, name, source, binding.arguments)),
+        )
     for argument in binding.arguments:
         if delegate_signature(argument.type) is not None and not isinstance(argument, typed.Lambda):
             message = "the database can only run a lambda that is written in the query"
@@ -144,7 +146,15 @@ def _is_operator(name: str, node: tree.Call) -> bool:
 
 def _may_load(context: Context, source: typed.Expression, name: str) -> bool:
     """A child collection is the row's own, so it may be loaded where a query on an entity may not."""
-    return _is_of_children(source) and context.code.kind != "rule" and name not in ("Include", *_ORDERINGS[2:])
+    return _is_of_children(source) and context.code.kind != "rule" and name != "Include"
+
+
+def _in_memory(context: Context, node: typed.QueryOperator) -> typed.Expression:
+    """The library's method of the same name. A later key of an order takes the earlier ones with it."""
+    source = node.source
+    if node.operator.startswith("ThenBy") and isinstance(source, typed.QueryOperator):
+        source = _in_memory(context, source)
+    return calls.call_method(context, source, node.operator, node.arguments, node.span)
 
 
 def _takes_lambda(node: tree.Call) -> bool:

@@ -11,20 +11,20 @@ from osyflow.check.typed.expressions import Lambda
 from osyflow.check.typed.statements import DeclareFunction
 from osyflow.diagnostics import Span
 
+_CLOSURES = (Lambda, DeclareFunction)
 
-def children(node: Node) -> Iterator[Node]:
+
+def children(node: Node) -> list[Node]:
     """The nodes directly under `node`. A closure's body is under its `Lambda` or its `DeclareFunction`."""
-    if isinstance(node, Lambda | DeclareFunction):
-        if node.closure.body is not None:
-            yield node.closure.body
-        return
-    for value in structs.astuple(node):
-        if isinstance(value, Node):
-            yield value
-        elif type(value) is tuple:
-            for item in value:
-                if isinstance(item, Node):
-                    yield item
+    if isinstance(node, _CLOSURES):
+        return [] if node.closure.body is None else [node.closure.body]
+    found = []
+    for value in structs.astuple(node)[1:]:
+        if type(value) is tuple:
+            found += [item for item in value if isinstance(item, Node)]
+        elif isinstance(value, Node):
+            found.append(value)
+    return found
 
 
 def walk(node: Node, *, into_closures: bool = True) -> Iterator[Node]:
@@ -33,8 +33,8 @@ def walk(node: Node, *, into_closures: bool = True) -> Iterator[Node]:
     while pending:
         current = pending.pop()
         yield current
-        if into_closures or not isinstance(current, Lambda | DeclareFunction):
-            pending.extend(reversed(list(children(current))))
+        if into_closures or not isinstance(current, _CLOSURES):
+            pending += children(current)[::-1]
 
 
 def relocate(value: Expression, span: Span) -> Expression:

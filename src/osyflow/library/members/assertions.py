@@ -199,11 +199,15 @@ def throws(name: str, wanted: type, action: Callable[[], Any]) -> OsyException:
     raise AssertionFailed(f"Assert.{name} failed.", name_of(wanted), "nothing was thrown")
 
 
+def throws_of_type(wanted: Type, action: Callable[[], Any]) -> OsyException:
+    if wanted.cls is None:
+        raise AssertionFailed(f"Assert.Throws needs the type of an exception, and '{wanted}' is none.")
+    return throws("Throws", wanted.cls, action)
+
+
 for code in ("Action testCode", "Func<object> testCode"):
     assertion(f"static Exception Throws({code})")(partial(throws, "Throws", OsyException))
-    assertion(f"static T Throws<T>({code})", f"static T ThrowsAny<T>({code})", needs=("T",))(
-        lambda wanted, action: throws("Throws", wanted.cls, action)
-    )
+    assertion(f"static T Throws<T>({code})", f"static T ThrowsAny<T>({code})", needs=("T",))(throws_of_type)
     assertion(f"static NotAuthorized Denied({code})")(partial(throws, "Denied", NotAuthorized))
 
 TYPES = (ASSERT,)
