@@ -24,21 +24,6 @@ _NOT_MAIL = TIMED | {"wake"}
 class Draft:
     """A draft is used up by `land`: what it has cached is good only until other work has had a turn."""
 
-    __slots__ = (
-        "_created",
-        "_engine",
-        "_jobs",
-        "_mail",
-        "_parts",
-        "_runs",
-        "_unstored",
-        "current",
-        "parked",
-        "queue",
-        "rows",
-        "tables",
-    )
-
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.current = engine.versions.current
@@ -74,18 +59,22 @@ class Draft:
             elif mail := self._mail.get(key[:2]):
                 mail.pop(key, None)
 
-    def run(self, key: RunKey) -> Run | None:
-        """The run, for a step that is about to change it."""
+    def run(self, key: RunKey, expected: Job | None = None) -> Run | None:
+        """The run, for a step that is about to change it. If its only mail is `expected`, that need not be read."""
         if key not in self._runs:
-            run, has_mail = self._read_run(key)
+            run, mail = self._read_run(key)
             self._runs[key] = run
             if run is None:
                 self._unstored.add(key)
-            if has_mail:
+            if expected is not None and mail == expected.id and expected.attempts == 0:
+                self._jobs.setdefault(expected.key, expected)
+                self._mail[key] = {expected.key: expected} | self._mail.get(key, {})
+            elif mail is not None:
                 # An interrupted step finishes, and an owed start runs, before anything is heard.
                 first = ("resume",) if run is not None and run.begun else STARTS
                 jobs = sorted(self.ordered_jobs(key, -1), key=lambda job: job.kind not in first)
                 stored = {job.key: job for job in jobs if job.key not in self._jobs}
+                self._jobs |= stored
                 self._mail[key] = stored | self._mail.get(key, {})
         return self._runs[key]
 
@@ -95,13 +84,14 @@ class Draft:
 
     def forget_run(self, key: RunKey) -> None:
         del self._runs[key]
+        self._mail.pop(key, None)
         self._unstored.discard(key)
 
-    def _read_run(self, key: RunKey) -> tuple[Run | None, bool]:
+    def _read_run(self, key: RunKey) -> tuple[Run | None, str | None]:
         if key[0] in self._created:
-            return None, False
+            return None, None
         [row] = self._engine.database.read_in_turn(tables.RUN_GET_WITH_MAIL, key)
-        return None if row[1] is None else decode_run(self._engine, key, row[1:]), bool(row[0])
+        return None if row[1] is None else decode_run(self._engine, key, row[1:]), row[0]
 
     def mail(self, key: RunKey) -> dict[JobKey, Job]:
         """The messages to a loaded run that must be taken in order, oldest first."""
@@ -110,7 +100,7 @@ class Draft:
     def ordered_jobs(self, key: RunKey, now: int) -> list[Job]:
         """The run's stored messages, and its clocks and retries that are due."""
         # More than can be queued, so that the draft lands, and this is read again, before the list runs out.
-        rows = self._engine.database.read(tables.JOB_LIST_ORDERED_OF_RUN, (*key, now, 2 * MAX_QUEUED))
+        rows = self._engine.database.read_in_turn(tables.JOB_LIST_ORDERED_OF_RUN, (*key, now, 2 * MAX_QUEUED))
         return [job_from_row(row) for row in rows]
 
     def job(self, key: JobKey, believed: Job | None = None) -> Job | None:
@@ -132,7 +122,7 @@ class Draft:
     def has_used(self, key: RunKey, used: str) -> bool:
         if any(change.key == key and used in change.used_keys for change in self.queue):
             return True
-        return bool(self._engine.database.read(tables.KEY_GET, (*key, used)))
+        return bool(self._engine.database.read_in_turn(tables.KEY_GET, (*key, used)))
 
     def land(self, urgent: bool) -> None:
         """Commit the queue, or as much of it as comes before a change that fails."""

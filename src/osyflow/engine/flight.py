@@ -16,6 +16,7 @@ from osyflow.engine.draft import MAX_QUEUED, Draft
 from osyflow.engine.records import NO_WORKFLOW, TIMED, Job, RunKey
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Outage, Shutdown
+from osyflow.engine.turns import Rider
 from osyflow.store.writes import Conflict
 
 if TYPE_CHECKING:
@@ -47,9 +48,6 @@ class Flight:
     When a change fails, those before it land and the rest are done again.
     """
 
-    __slots__ = ("_blocked", "_contested", "_held", "_sure", "_taken", "draft", "engine", "errands", "landed_rows",
-                 "patience", "redo", "setbacks", "todo", "urgent")  # fmt: skip
-
     def __init__(self, engine: Engine, patience: float | None = None) -> None:
         self.engine = engine
         self.patience = patience
@@ -66,6 +64,7 @@ class Flight:
         self._held: dict[RunKey, None] = {}
         self._blocked: dict[RunKey, list[Trigger]] = {}
         self._contested: Conflict | None = None
+        self._riders: list[Rider] = []
         self._sure = True
         self._taken = 0
 
@@ -99,11 +98,16 @@ class Flight:
                         self.engine.scheduler.open(rested)
                     if not self._unblock():
                         return
-        except BaseException:
+        except BaseException as error:
             self.engine.leases.tidy_soon()
+            for rider in self._riders:
+                rider.error = error
             raise
         finally:
             self._release()
+            for rider in self._riders:
+                rider.errands = self.errands
+                self.engine.scheduler.open(rider)
 
     def _stop_if_late(self, began: float) -> None:
         """What the caller will wait for no longer is left to the dispatcher."""
@@ -128,7 +132,9 @@ class Flight:
         if (trigger.follows is not None and trigger.follows.failure is not None) or not self._acquire(key, trigger):
             return
         if not trigger.direct:
-            stored = self.draft.job(job.key, job if self._sure else None)
+            # Only its claimer takes a wake-up, so waiting is no reason to doubt that it is still there.
+            is_sure = self._sure or (job.kind == "wake" and job.holder is not None and not self.setbacks)
+            stored = self.draft.job(job.key, job if is_sure else None)
             if stored is None or stored.attempts != job.attempts:
                 return
         run = self.draft.run(key)
@@ -148,7 +154,7 @@ class Flight:
     def _acquire(self, key: RunKey, trigger: Trigger) -> bool:
         if key not in self._blocked and (key in self._held or self.engine.runs.try_take(key)):
             self._held[key] = None
-            run = self.draft.run(key)
+            run = self.draft.run(key, trigger.job)
             if run is None or run.holder in (None, self.engine.leases.worker):
                 return True
             self.draft.forget_run(key)
@@ -166,11 +172,20 @@ class Flight:
             key = next(iter(self._blocked))
             triggers = self._blocked.pop(key)
             deadline = None if not any(each.awaited for each in triggers) else engine.deadline(began, self.patience)
-            if engine.leases.take_run(key, deadline):
+            rider = Rider(triggers) if key[1] not in engine.slow_workflows else None
+            if engine.leases.take_run(key, deadline, rider):
                 self._held[key] = None
-                self.todo.extend(triggers)
+                riders = engine.runs.take_riders(key, MAX_QUEUED // 2) if rider is not None else []
+                self._riders += riders
+                self.todo.extend(triggers + [trigger for each in riders for trigger in each.triggers])
                 self.draft, self._sure = Draft(engine), False
                 return True
+            if rider is not None and rider.is_carried:
+                self.errands += rider.errands
+                self.landed_rows = {}
+                if rider.error is not None:
+                    raise rider.error
+                continue
             for trigger in triggers:
                 trigger.postponed = True
                 if trigger.claimed:
@@ -227,6 +242,7 @@ class Flight:
         """Let a step go on in a flight of its own. The draft must have landed."""
         self._end_contest()
         self.errands.append(errand)
+        self.engine.slow_workflows.add(key[1])
         own = Flight(self.engine, self.patience)
         own._held[key] = self._held.pop(key)
         own._sure = False

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from osyflow.engine import inspection
 from osyflow.engine.records import RunKey
 from osyflow.engine.signals import Outage, Shutdown
+from osyflow.engine.turns import Rider
 from osyflow.engine.world import SECOND, to_microseconds
 from osyflow.store import engine_tables as tables
 from osyflow.store.errors import StoreError
@@ -62,11 +63,11 @@ class Leases:
             engine.database.transact([(statement, (now,)) for statement in tables.HOLD_RELEASE_UNATTENDED])
             engine.dispatcher.expect(0)
 
-    def take_run(self, key: RunKey, deadline: float | None) -> bool:
+    def take_run(self, key: RunKey, deadline: float | None, rider: Rider | None) -> bool:
         """Wait until no other flight is on the run and no other worker has its lease, and take this process's turn."""
         engine, scheduler = self._engine, self._engine.scheduler
         pause = 0.005
-        while engine.runs.take(key, deadline):
+        while engine.runs.take(key, deadline, rider):
             try:
                 run = inspection.read_run(engine, key)
             except BaseException:

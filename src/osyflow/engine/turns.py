@@ -1,9 +1,29 @@
 """First come, first served, for each key."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from osyflow.engine.scheduler import Latch, Scheduler
+
+if TYPE_CHECKING:
+    from osyflow.engine.changes import Trigger
+    from osyflow.engine.flight import Errand
+
+
+class Rider(Latch):
+    """A flight's place in the queue for a run. Whoever gets the turn first may do its triggers too, in one commit."""
+
+    __slots__ = ("errands", "error", "is_carried", "triggers")
+
+    def __init__(self, triggers: list[Trigger]) -> None:
+        super().__init__()
+        self.triggers = triggers
+        self.is_carried = False
+        self.errands: list[Errand] = []
+        self.error: BaseException | None = None
 
 
 class Turns:
@@ -22,15 +42,30 @@ class Turns:
         self._queues[key] = None
         return True
 
-    def take(self, key: Hashable, deadline: float | None = None) -> bool:
+    def take(self, key: Hashable, deadline: float | None = None, rider: Rider | None = None) -> bool:
+        """False once the deadline has passed, or once the rider has been carried."""
         if self.try_take(key):
             return True
         queue = self._queues[key] = self._queues[key] or deque()
-        latch = Latch()
+        latch = rider or Latch()
+        latch.is_open = False
         queue.append(latch)
-        if not self._scheduler.wait(latch, deadline):
+        self._scheduler.wait(latch, deadline)
+        if rider is not None and rider.is_carried:
+            self._scheduler.wait(rider)
+            return False
+        if not latch.is_open:
             queue.remove(latch)
         return latch.is_open
+
+    def take_riders(self, key: Hashable, most: int) -> list[Rider]:
+        """Those at the head of the queue. The caller, whose turn it is, opens them when their work is durable."""
+        queue, riders = self._queues[key], list[Rider]()
+        while queue and isinstance(rider := queue[0], Rider) and len(riders) < most:
+            queue.popleft()
+            rider.is_carried = True
+            riders.append(rider)
+        return riders
 
     def give_back(self, key: Hashable) -> None:
         if queue := self._queues[key]:

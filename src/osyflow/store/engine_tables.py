@@ -89,8 +89,10 @@ _ORDERED = "kind < 'wake'"
 _UNATTENDED = "holder IS NOT NULL AND holder NOT IN (SELECT id FROM osy_worker WHERE expires_at > ?1)"
 
 RUN_GET = f"SELECT {_RUN_COLUMNS} FROM osy_run WHERE {_ITS}"
+# First comes null if the run has no mail, the job's id if it has one, and an empty text if it has more.
 RUN_GET_WITH_MAIL = (
-    f"SELECT EXISTS (SELECT 1 FROM osy_job WHERE {_ITS} AND {_ORDERED} AND {_FRESH_MESSAGE}), {_RUN_COLUMNS}"
+    "SELECT (SELECT CASE WHEN count(*) > 1 THEN '' ELSE min(id) END FROM osy_job"
+    f" WHERE {_ITS} AND {_ORDERED} AND {_FRESH_MESSAGE}), {_RUN_COLUMNS}"
     f" FROM (SELECT 1) AS one LEFT JOIN osy_run ON {_ITS}"
 )
 RUN_LIST_AFTER = (
