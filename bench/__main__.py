@@ -64,6 +64,11 @@ def _run(name: str, session: Session, options: argparse.Namespace) -> None:
                 benchmark(trial)
 
 
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Whether this is only the clean-up failing after a signal, which the database's server got too."""
+    return error is not None and (not isinstance(error, Exception) or _was_interrupted(error.__context__))
+
+
 def main(arguments: Sequence[str]) -> int:
     options = _parser().parse_args(arguments)
     names = [options.command]
@@ -81,7 +86,9 @@ def main(arguments: Sequence[str]) -> int:
             began = time.perf_counter()
             try:
                 _run(name, session, options)
-            except Exception:
+            except Exception as error:
+                if _was_interrupted(error):
+                    raise
                 traceback.print_exc()
                 failed.append(name)
             print(f"  (took {time.perf_counter() - began:.0f} s)", flush=True)

@@ -46,6 +46,8 @@ def multiply(url: str, entity: str, total: int, varied: Mapping[str, str]) -> No
     # The run goes first, so that the row's trigger finds it and starts no other.
     for table in _RUN_TABLES:
         _copy(url, table, f"row_id = '{original}'", total - 1, run_columns)
+    if not is_sqlite(url):  # with no statistics, that trigger may scan every run for each row
+        query(url, "ANALYZE osy_run")
     _copy(url, entity, f"id = '{original}'", total - 1, {"id": row_id, **varied})
     if not is_sqlite(url):  # as the server would have done by itself, had the rows arrived over time
         query(url, "VACUUM ANALYZE")

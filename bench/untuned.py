@@ -59,9 +59,13 @@ async def through_http(url: str, user: str) -> AsyncIterator[Route]:
 
 @asynccontextmanager
 async def through_commands(url: str, user: str) -> AsyncIterator[Route]:
-    call = partial(asyncio.to_thread, osy_call, PROGRAM, url)
-    worker = partial(asyncio.to_thread, osy, "worker", PROGRAM, "--db", url, "--until-idle")
-    yield Route("the CLI, in bulk", lambda name, **named: call(name, "--as", user, **named), worker, in_bulk=True)
+    async def call(function: str, **arguments: int) -> Any:
+        return osy_call(PROGRAM, url, function, "--as", user, **arguments)
+
+    async def work() -> None:
+        osy("worker", PROGRAM, "--db", url, "--until-idle")
+
+    yield Route("the CLI, in bulk", call, work, in_bulk=True)
 
 
 ROUTES = (through_python, through_http, through_commands)
