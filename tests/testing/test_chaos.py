@@ -58,6 +58,10 @@ Job Ran(string how, string key = null) {
 [Test, runas(System)] void has_both_troubles() { Print.Stub((text, key) => "ok"); Assert.Equal(5, Ran("both").Pages); }
 [Test, runas(System)] void adds_in_a_loop() { Assert.Equal(21, Ran("loop").Pages); }
 [Test, runas(System)] void is_refused_by_the_database() { Assert.Equal(Step.Idle, Ran("clash").Step); }
+[Event] class Logged { }
+[On] void Record(Logged e) { new Line { }; UnitOfWork.Commit(); }
+entity Line { int Number; }
+[Test, runas(System)] void logs_once() { Raise(new Logged { }); Background.Settle(); Assert.Equal(1, Line.Count()); }
 [Test] void fails_anyway() { Assert.Fail("no"); }
 """
 
@@ -100,6 +104,12 @@ def test_what_is_only_in_memory_is_lost(database_url):
     text = reports.describe_differences(result)
     assert text.startswith("After a crash at checkpoint 4 of 4 (Printing on its way to Busy):\n")
     assert "Expected: 5\nActual:   0" in text
+    assert "reset a static field" in text
+
+
+def test_a_handler_that_commits_by_itself_is_caught_writing_twice():
+    [result] = crashed("logs_once")
+    assert [(each.during, each.needs_statics) for each in result.differences] == [("Record", False)]
 
 
 def test_a_repeat_does_not_excuse_a_real_difference():

@@ -21,6 +21,7 @@ from osyflow.engine.flight import Flight
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Rerun
 from osyflow.library.context import current
+from osyflow.linker import forget_statics
 from osyflow.model.program import Program, Test
 from osyflow.project import Compiled
 from osyflow.testing.calls import Calls, Repeat
@@ -35,6 +36,8 @@ class Difference(Struct, frozen=True):
     checkpoint: int
     during: str
     failure: Failure
+    needs_statics: bool = False
+    """It passes if static fields survive the crash."""
 
 
 class ChaosResult(Struct, frozen=True):
@@ -84,7 +87,9 @@ def _crash_in_turn(test: Test, run: Callable[[], Failure | None], saboteur: _Sab
             if run() is None:
                 failure, repeated = None, [replace(repeat, noticed=True) for repeat in repeated]
         if failure is not None:
-            differences.append(Difference(checkpoint, during or "a run that did not reach it", failure))
+            saboteur.aim(checkpoint, absorbs_repeats=True, spares_statics=True)
+            needs_statics = during is not None and run() is None
+            differences.append(Difference(checkpoint, during or "a run that did not reach it", failure, needs_statics))
         repeats += repeated
     seconds = time.perf_counter() - started
     return ChaosResult(test.name, test.file, test.line, seconds, checkpoints, crashes, distinct(repeats), differences)
@@ -107,9 +112,10 @@ class _Saboteur(Probe):
         )
         self.aim(None)
 
-    def aim(self, checkpoint: int | None, absorbs_repeats: bool = False) -> None:
+    def aim(self, checkpoint: int | None, absorbs_repeats: bool = False, spares_statics: bool = False) -> None:
         """Prepare for the next run of a test."""
         self._target = checkpoint
+        self._spares_statics = spares_statics
         self.checkpoints = 0
         self.during: str | None = None
         self.calls = Calls(self.program, absorbs_repeats)
@@ -121,6 +127,8 @@ class _Saboteur(Probe):
         if self.wants_crash:
             self.wants_crash = False
             self.calls.note_crash()
+            if not self._spares_statics:
+                forget_statics(self.program)
         observer = engine.observer
 
         def observe(changes: Sequence[Change]) -> None:

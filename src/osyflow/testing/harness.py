@@ -188,6 +188,7 @@ class Harness:
         """Throws what the test throws."""
         if self._engine is not None:
             self._store.reset()
+        forget_statics(self._program)
         world, ties = _TestWorld(self._probe.new_stubs()), _Ties()
         secret = world.random.randbytes(32).hex()
         engine = self._start_engine(world, ties, secret)
@@ -232,7 +233,6 @@ class Harness:
             raise outcome[0]
 
     def _start_engine(self, world: _TestWorld, ties: _Ties, secret: str) -> Engine:
-        forget_statics(self._program)
         engine = self._engine = Engine(self._version, self._store, world, self._settings, link_secret=secret)
         engine.stubs, engine.observer = world.stubs, ties.observe
         self._probe.equip(engine)

@@ -113,6 +113,8 @@ def describe_differences(result: ChaosResult) -> str:
             lines[-1] += f" {' '.join(headline(difference.failure).split())}"
     if more:
         lines.append(f"and at {more} more checkpoints")
+    if any(difference.needs_statics for difference in result.differences):
+        lines.append("The crash reset a static field. Keep that value in a row or a local.")
     return "\n".join(lines).rstrip()
 
 
