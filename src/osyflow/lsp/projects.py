@@ -1,0 +1,96 @@
+"""A project as the editor has it, and what is known to be wrong with it."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from osyflow.diagnostics import Diagnostic, Label, Source, Span
+from osyflow.lsp.analysis import Analysis
+from osyflow.lsp.documents import Document
+from osyflow.project import find_files
+from osyflow.project.files import MANIFEST
+
+_SLICE_SECONDS = 0.02
+
+
+def home_of(file: Path, workspaces: Iterable[Path]) -> Path | None:
+    """The folder whose project a file would belong to: the nearest with an `app.osy`, else the nearest workspace."""
+    nearest = next((folder for folder in file.parents if (folder / MANIFEST).is_file()), None)
+    roots = set(workspaces)
+    return nearest or next((folder for folder in file.parents if folder in roots), None)
+
+
+def read_project(folder: Path) -> dict[str, str]:
+    """The texts on disk, tests included, by absolute path."""
+    return {os.path.normpath(path): text for path, text in find_files(folder, tests=True).shown().items()}
+
+
+class Project:
+    """Every span in `diagnostics` is one of a piece, so it stays right while other pieces change."""
+
+    def __init__(self) -> None:
+        self.documents: dict[str, Document] = {}
+        self.analysis = Analysis([])
+        self._in_bodies: dict[Source, list[Diagnostic]] = {}
+        self._unchecked: list[Source] = []
+        self._only_linted: list[Diagnostic] = []
+        self._linted: list[Diagnostic] | None = None
+
+    def update(self, texts: Mapping[str, str]) -> None:
+        """Take in the files' texts, and check the bodies that are new."""
+        earlier = self.documents
+        if list(texts.items()) == [(path, document.text) for path, document in earlier.items()]:
+            return
+        documents = {
+            path: earlier[path]
+            if path in earlier and earlier[path].text == text
+            else Document(path, text, earlier.get(path))
+            for path, text in texts.items()
+        }
+        analysis = Analysis([document.parsed for document in documents.values()])
+        pieces = [piece.source for document in documents.values() for piece in document.pieces]
+        known = self._in_bodies
+        self._in_bodies = {piece: known[piece] if piece in known else analysis.check_bodies(piece) for piece in pieces}
+        self._unchecked = [piece for piece in pieces if piece in known]
+        self._only_linted = [each for each in self._only_linted if each.primary.span.source in self._in_bodies]
+        self.documents, self.analysis, self._linted = documents, analysis, None
+
+    def check_more(self) -> bool:
+        """Check some of the bodies that the last edit may have affected. False once there are none left."""
+        until = time.monotonic() + _SLICE_SECONDS
+        while self._unchecked and time.monotonic() < until:
+            piece = self._unchecked.pop()
+            self._in_bodies[piece] = self.analysis.check_bodies(piece)
+        return bool(self._unchecked)
+
+    @property
+    def is_linted(self) -> bool:
+        return self._linted is not None
+
+    def accept(self, linted: Iterable[Diagnostic]) -> None:
+        """Take the compiler's own word on the present texts."""
+
+        def anchored(label: Label) -> Label:
+            document = self.documents.get(label.span.source.path)
+            return label if document is None else Label(document.in_piece(label.span), label.text)
+
+        self._linted = [
+            replace(each, primary=anchored(each.primary), related=tuple(map(anchored, each.related))) for each in linted
+        ]
+        found_early = {(each.code, each.primary.span) for each in self._early()}
+        self._only_linted = [each for each in self._linted if (each.code, each.primary.span) not in found_early]
+
+    def _early(self) -> list[Diagnostic]:
+        return [*self.analysis.declaration_errors, *(each for found in self._in_bodies.values() for each in found)]
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """Until the project is linted again, what only linting finds is kept for the pieces that have not changed."""
+        return list(dict.fromkeys([*self._early(), *self._only_linted])) if self._linted is None else self._linted
+
+    def in_file(self, span: Span) -> Span | None:
+        """None for a place that is built in, or gone."""
+        document = self.documents.get(span.source.path)
+        return None if document is None else document.in_file(span)
