@@ -40,7 +40,7 @@ SIGNAL_POLL_SECONDS = 0.2
 
 
 def _identity(user: User) -> str:
-    return data.SYSTEM if user is None else data.ANONYMOUS if user == data.ANONYMOUS else arguments.row_id(user)
+    return data.SYSTEM if user is None else data.ANONYMOUS if user == data.ANONYMOUS else arguments.row_id(user, "user")
 
 
 class App:
@@ -98,10 +98,10 @@ class App:
 
     async def acall(self, function: str, /, *positional: Any, user: User = None, **named: Any) -> Any:
         """As `call`, for asyncio. Cancelling it stops the waiting, not the call."""
-        from asyncio import get_running_loop
+        import asyncio
 
         work = self._invocation(function, positional, named, user)
-        return await self._worker.submit_to_loop(work, get_running_loop())
+        return await self._worker.submit_to_loop(work, asyncio.get_running_loop())
 
     def call_json(self, function: str, document: str, *, user: User = None) -> str:
         """As `call`, with the arguments and the result as JSON."""

@@ -5,11 +5,15 @@ from __future__ import annotations
 import dataclasses
 import enum
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
+from decimal import Decimal
 from difflib import get_close_matches
 from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
+
+import msgspec
 
 from osyflow.app.snapshots import Snapshot, identify
 from osyflow.data import UnitOfWork
@@ -67,6 +71,9 @@ def to_osy(unit: UnitOfWork | None, value: Any, kind: Type, name: str) -> Any:
     try:
         if kind.kind == "decimal" and isinstance(value, str):  # the one way to keep it exact in many JSON writers
             value = json.parse(value)
+        if kind.kind == "TimeSpan" and isinstance(value, str):
+            with suppress(msgspec.ValidationError):  # ISO 8601, beside .NET's own form
+                value = msgspec.convert(value, timedelta)
         find_row = None if unit is None else lambda declared, row_id: find(unit, declared.cls.entity, row_id)
         return json.from_data(_plain(value), kind, find_row, name)
     except JsonException as error:
@@ -77,11 +84,15 @@ def to_osy(unit: UnitOfWork | None, value: Any, kind: Type, name: str) -> Any:
 
 
 def _brief(value: Any) -> str:
-    return repr(value)[:60] if isinstance(value, str | float | None) else f"this {type(value).__name__}"
+    if value is None or isinstance(value, bool):
+        return json.to_json(value)
+    if isinstance(value, Decimal) or (isinstance(value, int) and value.bit_length() < 128):
+        return str(value)[:60]
+    return repr(value)[:60] if isinstance(value, str | float) else f"this {type(value).__name__}"
 
 
-def row_id(row: Any) -> str:
-    return identify(row)[1] if isinstance(row, Snapshot) else str(to_osy(None, row, _GUID, "id"))
+def row_id(row: Any, name: str = "id") -> str:
+    return identify(row)[1] if isinstance(row, Snapshot) else str(to_osy(None, row, _GUID, name))
 
 
 def find(unit: UnitOfWork, entity: Entity, wanted: str) -> Any:
@@ -109,6 +120,8 @@ def mismatch(parameters: Sequence[Parameter], positional: Sequence[Any], named: 
 def bind(
     unit: UnitOfWork, owner: str, parameters: Sequence[Parameter], positional: Sequence[Any], named: Mapping[str, Any]
 ) -> list[Any]:
+    if not positional and list(named) == [parameter.name for parameter in parameters]:  # the usual case
+        return [to_osy(unit, named[parameter.name], parameter.type, parameter.name) for parameter in parameters]
     if problem := mismatch(parameters, positional, named):
         raise ValidationException(f"The arguments do not fit {owner}. {problem}")
     values = []

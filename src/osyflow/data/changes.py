@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
 from osyflow.data.rows import Row
 from osyflow.store.writes import Delete, Guard, Insert, Update, Write
 
 ChangeKind = Literal["created", "updated", "deleted", "guarded"]
+_CONDITIONAL = (Update, Guard)
 
 
-def positions(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
+@lru_cache(4096)
+def positions(bits: int) -> tuple[int, ...]:
+    return tuple(position for position in range(bits.bit_length()) if bits >> position & 1)
 
 
 def differs(old: Any, new: Any) -> bool:
@@ -110,7 +110,7 @@ def coalesce(successive: Iterable[Changes]) -> list[Write]:
 
 def _merge(first: Write, second: Write) -> Write | None:
     """None leaves both to the store, which also reports the conflict if the second expects what the first rules out."""
-    if not isinstance(second, Update | Guard):
+    if not isinstance(second, _CONDITIONAL):
         return None
     table = second.table
     expected = second.expected or {}
@@ -123,7 +123,7 @@ def _merge(first: Write, second: Write) -> Write | None:
         for name, value in values.items():
             row[table.positions[name]] = value
         return Insert(table, row)
-    if not isinstance(first, Update | Guard):
+    if not isinstance(first, _CONDITIONAL):
         return None
     earlier = first.values if isinstance(first, Update) else {}
     guard = dict(first.expected or {})

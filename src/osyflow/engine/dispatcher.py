@@ -24,8 +24,6 @@ logger = logging.getLogger("osyflow")
 
 BATCH = 128
 MAX_CLAIMED = 1024
-ERRANDS_A_THREAD = 16
-"""How many steps may queue for each outside-call thread before the dispatcher stops claiming."""
 HINT_SECONDS = 0.05
 
 
@@ -54,7 +52,7 @@ class Dispatcher:
             engine.versions.refresh()
             self._polled_at, self._next_due = moment, engine.database.read(tables.JOB_NEXT_DUE)[0][0]
         if self._next_due is not None and self._next_due <= now:
-            if len(self.claimed) >= MAX_CLAIMED or engine.errands >= ERRANDS_A_THREAD * engine.settings.outside_calls:
+            if len(self.claimed) >= MAX_CLAIMED or not engine.has_room_for_errands:
                 return HINT_SECONDS / 5
             self._next_due = engine.database.read(tables.JOB_NEXT_DUE)[0][0]
             if self._next_due is not None and self._next_due <= now:

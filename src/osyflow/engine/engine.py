@@ -37,6 +37,8 @@ RECURSION_LIMIT = 20_000
 """Python frames. Osy# allows 1,000 calls, and a call through a lambda and the library takes several."""
 YOUNG_OBJECTS = 50_000
 """Python's default of 700 is less than one batch holds, so it would promote every batch to the oldest generation."""
+ERRANDS_A_THREAD = 16
+"""How many steps may queue for each outside-call thread before no more background work is begun."""
 LONGEST_BACKOFF = 5.0
 StepListener = Callable[[RunKey, str, int, float, str | None], None]
 """Told of each step: its run, its job's kind, when it began, how many seconds it took, and its fault if any."""
@@ -80,8 +82,8 @@ class Engine:
         """The runs that a flight of this process is on."""
         self.contests = Turns(self.scheduler)
         self.errands = 0
-        self.slow_workflows: set[str] = set()
-        """Those whose steps have been seen to become errands. Their raisers do not wait for each other's steps."""
+        self.calling_workflows: set[str] = set()
+        """Those that have been seen to call out. Their steps are better run side by side than one after another."""
         self.dispatching = False
         self.closing = False
         """No new background work is begun."""
@@ -100,6 +102,10 @@ class Engine:
     def program(self) -> Program:
         """The current version's. A deploy replaces it."""
         return self.versions.current.program
+
+    @property
+    def has_room_for_errands(self) -> bool:
+        return self.errands < ERRANDS_A_THREAD * self.settings.outside_calls
 
     def _maintain(self) -> float:
         self.versions.refresh()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import deque
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from osyflow import data
 from osyflow.engine.changes import Change, Trigger, migration_of
 from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.draft import MAX_QUEUED, Draft
-from osyflow.engine.records import NO_WORKFLOW, TIMED, Job, RunKey
+from osyflow.engine.records import NO_WORKFLOW, STARTS, TIMED, Job, RunKey
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Outage, Shutdown
 from osyflow.engine.turns import Rider
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("osyflow")
 
+SIDE_BY_SIDE = 8
+"""How many starts go apart in one round. More would keep other work waiting."""
 _AT_ONCE = frozenset({"event", "stop", "deleted", "resume"})
 """With autostarts, the jobs that are done before the outermost commit or raise returns."""
 
@@ -87,9 +90,14 @@ class Flight:
                 while self.todo or self.redo:
                     self.todo.extendleft(reversed(self.redo))
                     self.redo.clear()
-                    self.perform(self.todo.popleft())
+                    trigger = self.todo.popleft()
+                    if len(self.todo) >= SIDE_BY_SIDE and self._may_go_apart(trigger):
+                        self._send_apart(trigger)
+                    else:
+                        self.perform(trigger)
                     if len(self.draft.queue) >= MAX_QUEUED:
                         self.flush()
+                    if self.todo and not self.draft.queue:
                         self._stop_if_late(began)
                 self.flush()
                 if not self.redo:
@@ -109,10 +117,30 @@ class Flight:
                 rider.errands = self.errands
                 self.engine.scheduler.open(rider)
 
+    def _may_go_apart(self, trigger: Trigger) -> bool:
+        engine, job = self.engine, trigger.job
+        calls_out = job.kind in STARTS and job.workflow in engine.calling_workflows
+        return calls_out and engine.dispatching and engine.has_room_for_errands and job.run not in self._held
+
+    def _send_apart(self, trigger: Trigger) -> None:
+        """Give one of many starts a flight of its own, so that their leases share a commit."""
+        if not self.flush():
+            self.redo.append(trigger)
+            return
+        engine, errand = self.engine, Errand(trigger.awaited)
+        own = Flight(engine, self.patience)
+        own._sure = False
+        own.todo.append(trigger)
+        self.errands.append(errand)
+        engine.errands += 1
+        engine.scheduler.spawn(partial(own.finish_errand, errand, None))
+        if len(self.errands) % SIDE_BY_SIDE == 0:
+            engine.scheduler.yield_turn()
+
     def _stop_if_late(self, began: float) -> None:
         """What the caller will wait for no longer is left to the dispatcher."""
-        deadline = self.engine.deadline(began, self.patience)
-        if deadline is not None and self.engine.scheduler.monotonic() > deadline:
+        deadline = self.engine.deadline(began)
+        if deadline is not None and self.engine.scheduler.monotonic() > deadline and not self.todo[-1].claimed:
             self.todo = deque(trigger for trigger in self.todo if trigger.direct or trigger.claimed)
 
     def perform(self, trigger: Trigger) -> None:
@@ -172,7 +200,7 @@ class Flight:
             key = next(iter(self._blocked))
             triggers = self._blocked.pop(key)
             deadline = None if not any(each.awaited for each in triggers) else engine.deadline(began, self.patience)
-            rider = Rider(triggers) if key[1] not in engine.slow_workflows else None
+            rider = Rider(triggers) if key[1] not in engine.calling_workflows else None
             if engine.leases.take_run(key, deadline, rider):
                 self._held[key] = None
                 riders = engine.runs.take_riders(key, MAX_QUEUED // 2) if rider is not None else []
@@ -242,7 +270,7 @@ class Flight:
         """Let a step go on in a flight of its own. The draft must have landed."""
         self._end_contest()
         self.errands.append(errand)
-        self.engine.slow_workflows.add(key[1])
+        self.engine.errands += 1
         own = Flight(self.engine, self.patience)
         own._held[key] = self._held.pop(key)
         own._sure = False
@@ -265,6 +293,7 @@ class Flight:
             elif not isinstance(thrown, Shutdown) and not errand.awaited:
                 raise
         finally:
+            self.engine.errands -= 1
             scheduler.open(errand.rested)
             scheduler.open(errand.done)
 

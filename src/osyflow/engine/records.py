@@ -81,6 +81,8 @@ class Details(Struct, frozen=True, omit_defaults=True):
     outcome: Status | Literal["Released", "Cycle"] | None = None
     message: str | None = None
     strands: tuple[int, ...] = ()
+    starts: tuple[JobKey, ...] = ()
+    """The starts that must be done before the strands go on."""
     rank: tuple[int, int] = (0, 0)
     """Orders clocks that are due together."""
     failed: Job | None = None

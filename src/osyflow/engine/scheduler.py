@@ -53,8 +53,15 @@ class Scheduler:
     def spawn(self, work: Work) -> None:
         self._ready.append(work)
 
-    def spawn_first(self, work: Work) -> None:
-        self._ready.appendleft(work)
+    def call(self, work: Work, released: Latch) -> None:
+        """Run `work` at once on another fiber, and go on when it ends or opens `released`, whichever is first."""
+        released.waiters.append(getcurrent())
+        self._start(work, released)
+
+    def _start(self, work: Work, released: Latch | None) -> None:
+        fiber = self._spare.pop() if self._spare else greenlet(self._serve, self._hub)
+        self._busy[fiber] = None
+        fiber.switch(work, released)
 
     def open(self, latch: Latch, *, first: bool = False) -> None:
         latch.is_open = True
@@ -145,18 +152,16 @@ class Scheduler:
         self._run_queue()
 
     def _run_queue(self) -> None:
-        ready, spare, monotonic = self._ready, self._spare, self.monotonic
+        ready, monotonic = self._ready, self.monotonic
         while ready:
             item = ready.popleft()
             self.turn_began = monotonic()
             if isinstance(item, greenlet):
                 item.switch()
             else:
-                fiber = spare.pop() if spare else greenlet(self._serve)
-                self._busy[fiber] = None
-                fiber.switch(item)
+                self._start(item, None)
 
-    def _serve(self, work: Work) -> None:
+    def _serve(self, work: Work, released: Latch | None) -> None:
         """A fiber's life. It is kept for more work, because starting a greenlet costs more than a small step does."""
         fiber = getcurrent()
         while True:
@@ -165,10 +170,13 @@ class Scheduler:
             except Exception:
                 logger.exception("internal error in the engine")
             del self._busy[fiber], work
+            # Going straight back to the caller saves two switches.
+            successor = released.waiters.pop() if released is not None and released.waiters else self._hub
             if len(self._spare) >= SPARE_FIBERS:
+                fiber.parent = successor
                 return
             self._spare.append(fiber)
-            work = self._hub.switch()
+            work, released = successor.switch()
 
     def idle(self) -> None:
         """Block the thread until something is posted or comes due."""

@@ -32,6 +32,10 @@ MAX_RECENT = 12
 MAX_MADE = 100
 
 
+def _is_autostart(trigger: Trigger) -> bool:
+    return trigger.job.kind == "start" and not trigger.job.details.deferred
+
+
 class Step(Activity):
     """Holds the stretch in progress. `run` is its working copy of `base`, the run as of the last checkpoint."""
 
@@ -40,6 +44,8 @@ class Step(Activity):
     strand: Strand | None = None
     """The strand that is running, unless it is a body that cannot checkpoint."""
     errand: Errand | None = None
+    thrown: BaseException | None = None
+    """A signal that ended it, for its flight to throw in turn."""
     fault: str | None = None
     heard_by = ""
     """The slot or arm that has taken this step's event."""
@@ -154,9 +160,9 @@ class Step(Activity):
         triggers = self._queue(resume=Trigger(resume, self.trigger.awaited, claimed=True))
         if self.strand is not None:
             self.ran.append(self.strand)
-        self.outbox += [each for each in triggers if each.job.kind != "start" or each.job.details.deferred]
-        if starts := [each for each in triggers if each.job.kind == "start" and not each.job.details.deferred]:
-            self._start_first(starts)
+        self.outbox += [each for each in triggers if not _is_autostart(each)]
+        if starts := [each for each in triggers if _is_autostart(each)]:
+            self.start_first(starts)
         if len(self.draft.queue) >= MAX_QUEUED:
             self.before_call()
 
@@ -183,6 +189,8 @@ class Step(Activity):
             self._describe_run(change, resting=resume is None)
         triggers = self.flight.triggers_from(change, trigger.awaited)
         if resume is not None:
+            if starts := tuple(each.job.key for each in triggers if _is_autostart(each)):
+                resume.job = replace(resume.job, details=replace(resume.job.details, starts=starts))
             jobs[resume.job.key] = (None, resume.job)
         if trigger.careful or rows.hides_violations:
             self.land()
@@ -231,7 +239,7 @@ class Step(Activity):
         else:
             raise data.explain(self.program.schema, change.failure)
 
-    def _start_first(self, starts: list[Trigger]) -> None:
+    def start_first(self, starts: list[Trigger]) -> None:
         """Run the first steps of the rows that this checkpoint autostarts, before the body goes on."""
         flight, scheduler = self.flight, self.engine.scheduler
         setbacks, errands = flight.setbacks, len(flight.errands)
@@ -284,7 +292,6 @@ class Step(Activity):
         self.base = leased
         if self.errand is None:
             self.errand = Errand(self.trigger.awaited)
-            self.engine.errands += 1
             self.flight = self.flight.hand_over(self.key, self.errand)
             self.engine.scheduler.open(self.returned)
 
@@ -294,6 +301,7 @@ class Step(Activity):
 
     def call_outside(self, name: str, arguments: Sequence[Any], perform: Callable[[], Any]) -> Any:
         self.calls += 1
+        self.engine.calling_workflows.add(self.key[1])
         response = next((each for each in self._unused_responses if each[:2] == (name, arguments)), None)
         if response is not None:
             self._unused_responses.remove(response)

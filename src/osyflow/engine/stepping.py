@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, cast
 
 from greenlet import GreenletExit
@@ -27,29 +28,20 @@ def run_step(flight: Flight, trigger: Trigger) -> None:
         step.go_on(trigger)
     else:
         step = flight.engine.new_step(flight, trigger)
-    thrown: list[BaseException] = []
+    scheduler.call(partial(_perform_apart, step), step.returned)
+    if step.errand is None and step.thrown is not None:
+        raise step.thrown
 
-    def perform() -> None:
-        error = None
-        try:
-            _perform(step)
-        except GreenletExit:
-            raise
-        except BaseException as caught:
-            error = caught
-        if step.errand is None:
-            thrown.extend([error] if error else ())
-            scheduler.open(step.returned, first=True)
-            return
-        try:
-            step.flight.finish_errand(step.errand, error)
-        finally:
-            step.engine.errands -= 1
 
-    scheduler.spawn_first(perform)
-    scheduler.wait(step.returned)
-    if thrown:
-        raise thrown[0]
+def _perform_apart(step: Step) -> None:
+    try:
+        _perform(step)
+    except GreenletExit:
+        raise
+    except BaseException as caught:
+        step.thrown = caught
+    if step.errand is not None:
+        step.flight.finish_errand(step.errand, step.thrown)
 
 
 def _perform(step: Step) -> None:
@@ -116,6 +108,8 @@ def _dispatch(step: Step, job: Job) -> None:
         case "wake":
             children.wake(step, job)
         case "resume":
+            if owed := [Trigger(start, step.trigger.awaited) for start in map(step.draft.job, details.starts) if start]:
+                step.start_first(owed)
             strands = map(step.strands.peek, details.strands)
             step.strands.ready += [strand for strand in strands if strand is not None and strand.is_ready]
         case "clock":

@@ -4,9 +4,9 @@ import os
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from queue import SimpleQueue
 from random import Random, SystemRandom
-from threading import Semaphore, Thread
+
+from osyflow.engine.pool import Pool
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
@@ -32,10 +32,7 @@ class World:
         self.random: Random = SystemRandom()
         self.frozen_at: int | None = None
         """Set by `TestClock`."""
-        self._threads = threads
-        self._started = 0
-        self._idle = Semaphore(0)
-        self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._pool = Pool(threads)
         self._millisecond = 0
         self._counter = 0
         self._prefix = ""
@@ -51,8 +48,7 @@ class World:
         """The clock for ids, which no test moves."""
         return time.time_ns() // 1000
 
-    def monotonic(self) -> float:
-        return time.monotonic()
+    monotonic: Callable[[], float] = staticmethod(time.monotonic)
 
     def lease_clock(self, database_clock: Callable[[], int]) -> int:
         return database_clock()
@@ -81,20 +77,8 @@ class World:
         return f"{self._token_prefix}{self._tokens:010x}"
 
     def start_call(self, call: Callable[[], None]) -> None:
-        """Run `call`, which does not throw, on another thread.
-
-        Not a ThreadPoolExecutor: its threads are joined at exit, so one hung extern would keep the process alive.
-        """
-        self._calls.put(call)
-        if not self._idle.acquire(blocking=False) and self._started < self._threads:
-            self._started += 1
-            Thread(target=self._make_calls, name="osyflow-call", daemon=True).start()
-
-    def _make_calls(self) -> None:
-        while call := self._calls.get():
-            call()
-            self._idle.release()
+        """Run `call`, which does not throw, on another thread."""
+        self._pool.submit(call)
 
     def close(self) -> None:
-        for _ in range(self._started):
-            self._calls.put(None)
+        self._pool.close()

@@ -149,7 +149,11 @@ HOLD_RELEASE_OF_RUN = (
     f"UPDATE osy_run SET holder = NULL, version = version + 1 WHERE {_ITS} AND holder = ?3",
     f"UPDATE osy_job SET holder = NULL WHERE {_ITS} AND holder = ?3",
 )
-WORKER_RENEW = "INSERT INTO osy_worker (id, expires_at) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET expires_at = ?2"
+# A renewal that has waited for a long import must not undo the extension that the import gave.
+WORKER_RENEW = (
+    "INSERT INTO osy_worker (id, expires_at) VALUES (?1, ?2)"
+    " ON CONFLICT (id) DO UPDATE SET expires_at = ?2 WHERE osy_worker.expires_at < ?2"
+)
 WORKER_REMOVE = "DELETE FROM osy_worker WHERE id = ?1"
 
 

@@ -54,7 +54,8 @@ class _Triggers:
         openings = {field.default() if field.default else None, self._table.column(field.column).default}
         strange = " AND ".join(sorted(f"{new} {differs} {self._text(opening)}" for opening in openings))
         # SQLite's REPLACE overwrites a row without firing the triggers for an update or a delete.
-        replaced = f"EXISTS ({self._run('NEW')} AND status IN ('Running', 'Faulted') AND state {differs} {new})"
+        # The `||` keeps a planner that has no statistics from choosing the index on status over the key.
+        replaced = f"EXISTS ({self._run('NEW')} AND status || '' IN ('Running', 'Faulted') AND state {differs} {new})"
         yield self._own(
             "refuse",
             "INSERT",
