@@ -251,7 +251,7 @@ def test_a_bad_value_is_refused_with_its_fields_name(local, field, value):
         (lambda app: app.create("Pot"), "ValidationException", "Label"),
         (lambda app: app.create("Pot", Label="far too long"), "ValidationException", "Label"),
         (lambda app: app.get("Pot", "seven"), "ValidationException", "seven"),
-        (lambda app: app.get("Pot", None), "ValidationException", "None"),
+        (lambda app: app.get("Pot", None), "ValidationException", "null"),
         (lambda app: app.find("Pot", take="3"), "ValidationException", "take"),
         (lambda app: app.run(app.create("Tally")), "NotFoundException", "No workflow tracks Tally"),
         (lambda app: app.call("Make", user=uuid4()), "NotAuthorized", "Principal"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from osyflow.app import requests
 from osyflow.engine import background
 from osyflow.engine.faults import Policy
 from osyflow.operations import Filter, Operations, parse_duration
@@ -203,3 +204,26 @@ def test_a_missing_database_is_not_created(sqlite_bench):
 
 def test_lengths_of_time_add_up():
     assert parse_duration("1h30m") == parse_duration("1.5 hours") == timedelta(minutes=90)
+
+
+def test_a_long_history_is_read_in_pages_or_only_its_end(sqlite_bench):
+    app = sqlite_bench.open()
+    [row] = parcels(app, "plain")
+    app.submit_work(lambda context: [requests.raise_event(context, row, "Weigh", (), {}) for _ in range(1400)]).result()
+    with Operations(app) as operations:
+        whole = operations.show((row, "Shipping")).history
+        assert [(each.kind, each.at) for each in whole] == [(each.Kind, each.At) for each in app.run(row).history]
+        assert operations.show((row, "Shipping"), latest=70).history == whole[-70:]
+
+
+def test_a_run_may_be_named_with_its_workflow_or_entity(sqlite_bench):
+    [row] = parcels(sqlite_bench.open(), "plain")
+    for words in (("Shipping", row), (".", "Parcel", row)):
+        assert sqlite_bench.json("runs", "show", *words)["id"] == row
+    status, _, errors = sqlite_bench.osy("runs", "stop", ".", "Pickup", row)
+    assert (status, "'Pickup' is neither" in errors) == (1, True)
+
+
+def test_a_commands_error_shows_no_secret(sqlite_bench):
+    status, _, errors = sqlite_bench.osy("call", "Need")
+    assert (status, "the gate is shut: [secret TOKEN]" in errors) == (1, True)

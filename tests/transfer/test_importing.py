@@ -1,6 +1,7 @@
 import io
 import json
 import sys
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from osyflow import transfer
+from osyflow.engine.world import to_microseconds
+from osyflow.store.engine_tables import WORKER_RENEW
 
 PROGRAM = """
 enum Stage { Open, Closed }
@@ -221,3 +224,15 @@ def test_local_times_follow_the_zone_unless_its_clocks_change(sqlite_bench):
     assert "clocks change" in message
     assert load(sqlite_bench, "Sale", "At\n2/7/2024 1:30 PM", "--zone", "Europe/Oslo", "--dates", "day-first") == []
     assert sqlite_bench.open().find("Sale")[0].At == datetime(2024, 7, 2, 11, 30, tzinfo=UTC)
+
+
+def test_live_workers_get_back_the_time_for_which_sqlites_lock_was_held(sqlite_bench):
+    app = sqlite_bench.open()
+    with closing(app.connect()) as store:
+        now = to_microseconds(store.now())
+        leases = {ONE: now + 600_000_000, TWO: now - 1}
+        store.transact([(WORKER_RENEW, lease) for lease in leases.items()])
+        transfer.import_rows(app, "Sale", io.BytesIO(b"Name\n" + b"honey\n" * 20_000))
+        after = dict(store.read("SELECT id, expires_at FROM osy_worker"))
+    assert after[ONE] > leases[ONE]
+    assert after[TWO] == leases[TWO]

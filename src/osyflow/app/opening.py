@@ -63,7 +63,7 @@ def open(
     url = given_url or project.default_database(_folder(compiled or path))
     if stored and url.startswith(_SQLITE) and not Path(url.removeprefix(_SQLITE)).exists():
         raise project.ProjectError(f"there is no database at {url.removeprefix(_SQLITE)}")
-    opened = store.open(url)
+    opened = store.open(url, lease=limits.lease_seconds)
     try:
         world, functions = World(limits.outside_calls), Externs(externs)
         if compiled is not None:

@@ -55,10 +55,14 @@ def _report(error: Exception) -> None:
     if isinstance(error, CompileError):
         show_diagnostics(error.diagnostics, sys.stderr)
     elif isinstance(error, OsyException):
+        from osyflow.observability.logs import environment_secrets
+
         calls = stack_trace(error).splitlines()
         if len(calls) > _MOST_CALLS_SHOWN:
             calls[_MOST_CALLS_SHOWN:] = [f"   and {len(calls) - _MOST_CALLS_SHOWN} more calls"]
-        complain("\n".join([f"{name_of(type(error))}: {error}", *calls]))
+        complain(environment_secrets().printable("\n".join([f"{name_of(type(error))}: {error}", *calls])))
+    elif isinstance(error, OSError) and error.filename and error.strerror:
+        complain(f"{error.filename}: {error.strerror.lower()}")
     elif isinstance(error, ProjectError | StoreError | OSError):
         complain(str(error))
     else:

@@ -59,6 +59,9 @@ class _Command:
                 raise UsageError("name the event to raise")
             self._event = arguments.event or others.pop()
             self._given = json.parse(json_object(arguments.args))
+        # In `osy runs show PATH Shipping ID`, the name is that of the row's workflow or entity.
+        is_named = bool(self._ids and others) and others[-1].isidentifier() and not Path(others[-1]).exists()
+        self._owner = others.pop() if is_named else None
         if others[1:] or (others and not Path(others[0]).exists()):
             raise project.ProjectError(f"'{others[-1]}' is neither a project's path nor a row's whole id")
         self.path = others[0] if others else "."
@@ -88,7 +91,13 @@ class _Command:
 
     def _keys(self, operations: Operations, passed_over: frozenset[str] = frozenset()) -> list[RunKey]:
         named = ((row_id, workflow or self._filter.workflow) for row_id, workflow in self._ids)
-        return list({key: None for each in named if each[0] not in passed_over for key in operations.keys_of(*each)})
+        keys = {key: None for each in named if each[0] not in passed_over for key in operations.keys_of(*each)}
+        if self._owner is None:
+            return list(keys)
+        workflows = operations.workflows_of(self._owner)
+        if not (chosen := [key for key in keys if key[1] in workflows]):
+            raise NotFoundException(f"'{self._owner}' is neither a project's path, nor the row's workflow or entity.")
+        return chosen
 
     def list_runs(self, operations: Operations) -> int:
         arguments = self._arguments

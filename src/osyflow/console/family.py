@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from osyflow.console.visit import Visit
 from osyflow.engine.records import RunKey
 from osyflow.operations import RunDetail, RunSummary
 
+MOMENTS_READ = 1000
+"""How far back a page looks in a run's history, for its path and its children."""
 _MOST_ANCESTORS = 5
 _MOST_OPENED = 15
 """Of descendants whose own children are looked up."""
@@ -27,7 +30,7 @@ class Member(Struct, frozen=True):
 
 def family_tree(visit: Visit, detail: RunDetail) -> list[Member]:
     """From the furthest parent down, in reading order. It is empty for a run with no relative."""
-    show, own = visit.site.operations.show, detail.run.key
+    show, own = partial(visit.site.operations.show, latest=MOMENTS_READ), detail.run.key
     line = {own: detail}
     while len(line) <= _MOST_ANCESTORS and detail.parents and (key := detail.parents[-1].run.key) not in line:
         detail = line[key] = show(key)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hmac
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -34,7 +35,8 @@ def make_link(step: Step, slot: str) -> str:
 def read_link(activity: Activity, token: str | None, body: str | None) -> tuple[RunKey, Details]:
     """The run that a token belongs to, and the event that it raises there."""
     key, event, details = open_link(activity, token)
-    values, names = activity.pack(_arguments(activity, event, body)), tuple(each.name for each in event.parameters)
+    values = activity.pack(_arguments(activity, key, event, body))
+    names = tuple(each.name for each in event.parameters)
     return key, replace(details, values=values, parameters=names)
 
 
@@ -62,11 +64,12 @@ def open_link(activity: Activity, token: str | None) -> tuple[RunKey, Event, Det
     return key, event, Details(event.name, trusted=True, key=used, link=(int(visit), state, slot))
 
 
-def _arguments(activity: Activity, event: Event, body: str | None) -> list[Any]:
+def _arguments(activity: Activity, key: RunKey, event: Event, body: str | None) -> list[Any]:
+    """A link stands for its own row only. Any other that the answer names must be readable by the caller."""
     from osyflow.library import json
 
     def find_row(kind: Any, row_id: str) -> Any:
-        with activity.as_system():
+        with activity.as_system() if row_id == key[0] else nullcontext():
             return activity.unit.find(kind.cls.entity, row_id)
 
     try:
@@ -77,7 +80,9 @@ def _arguments(activity: Activity, event: Event, body: str | None) -> list[Any]:
         arguments = []
         for parameter in event.parameters:
             if parameter.name.casefold() in given:
-                arguments.append(json.from_data(given[parameter.name.casefold()], parameter.type, find_row))
+                arguments.append(
+                    json.from_data(given[parameter.name.casefold()], parameter.type, find_row, parameter.name)
+                )
             elif parameter.default is not None or parameter.type.takes_null:
                 arguments.append(parameter.default() if parameter.default else None)
             else:

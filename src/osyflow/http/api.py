@@ -17,7 +17,7 @@ from osyflow.http.operations import Operation
 from osyflow.http.problems import Problem, respond_to, unauthenticated
 from osyflow.http.settings import load_settings
 from osyflow.http.tokens import NOBODY, Identity, Tokens
-from osyflow.library.errors import NotAuthorized, NotFoundException
+from osyflow.library.errors import NotAuthorized, NotFoundException, OsyException
 from osyflow.model.program import Program
 from osyflow.observability.metrics import CONTENT_TYPE, Metrics
 from osyflow.project import ProjectError
@@ -111,6 +111,8 @@ class Api:
             work = partial(self._perform, operation(request, self._settings), identity)
             response: Response = await self._app.submit_to_loop(work, asyncio.get_running_loop())
             return response
+        except OsyException as error:
+            return respond_to(error, self._app.engine, from_arm=operation.raises_event)
         finally:
             self._admission.leave(request)
 

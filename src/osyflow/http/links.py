@@ -11,7 +11,9 @@ from osyflow.http import documents
 from osyflow.http.messages import Response, read_pairs
 from osyflow.http.operations import Operation
 from osyflow.library import json
+from osyflow.library.errors import NotFoundException
 from osyflow.model.program import Event, Parameter
+from osyflow.store import engine_tables as tables
 
 _FORM = "application/x-www-form-urlencoded"
 _PAGE_HEADERS = (
@@ -31,7 +33,10 @@ class ShowLink(Operation):
     """It changes nothing, since mail scanners follow links."""
 
     def run(self, context: Caller) -> Event:
-        return callbacks.open_link(context, self.request.parts[1])[1]
+        key, event, details = callbacks.open_link(context, self.request.parts[1])
+        if context.engine.database.read(tables.KEY_GET, (*key, details.key)):
+            raise NotFoundException("The link has already been used.")
+        return event
 
     def respond(self, result: Any) -> Response:
         inputs = "".join(map(_input, result.parameters))
@@ -40,6 +45,7 @@ class ShowLink(Operation):
 
 class AnswerLink(Operation):
     guards_itself = True
+    raises_event = True
 
     @property
     def is_form(self) -> bool:

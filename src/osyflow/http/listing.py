@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from osyflow import query
 from osyflow.app import arguments
 from osyflow.data import UnitOfWork
 from osyflow.data.constraints import is_storable
-from osyflow.http import documents, keysets
-from osyflow.http.keysets import Filter, Place, SortKey
+from osyflow.http import documents
 from osyflow.library import json
 from osyflow.library.errors import JsonException, ValidationException
 from osyflow.library.values import Type
 from osyflow.model.program import Program, Workflow
 from osyflow.model.schema import Entity, Field
+from osyflow.query import keysets
+from osyflow.query.keysets import Filter, Place, SortKey
 
 DEFAULT_PAGE_ROWS = 50
 MOST_FILTERS = 20
 MOST_SORT_KEYS = 3
-PAGING = ("sort", "limit", "cursor")
+MOST_SKIPPED = 10_000
+PAGING = ("sort", "limit", "cursor", "offset")
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+_OTHER_SPELLINGS = {"order_by": "sort", "orderBy": "sort", "page_size": "limit", "pageSize": "limit"}
+_USAGE = "A list takes Field=value, Field.gt=value and the like, sort=-Field, limit, and cursor or offset."
 _UNORDERED = ("bool", "row")
-_LONG, _BOOL, _TEXT = Type("long"), Type("bool"), Type("string")
-_NEVER = datetime.max.replace(tzinfo=UTC)
-_INBOX_ORDER = (Type("DateTime"), Type("DateTime"), _TEXT, _LONG)
+_LONG, _BOOL = Type("long"), Type("bool")
+_INBOX_ORDER = (_LONG, _LONG, _LONG, Type("Guid"), _LONG)
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -47,6 +49,7 @@ def type_in_queries(field: Field) -> Type:
 
 
 def list_rows(unit: UnitOfWork, entity: Entity, pairs: Pairs, most_rows: int) -> dict[str, Any]:
+    pairs = [(name if name in entity.fields else _OTHER_SPELLINGS.get(name, name), text) for name, text in pairs]
     options = _options(pairs)
     filters = [_filter(entity, name, text) for name, text in pairs if name not in PAGING]
     if len(filters) > MOST_FILTERS:
@@ -57,7 +60,10 @@ def list_rows(unit: UnitOfWork, entity: Entity, pairs: Pairs, most_rows: int) ->
         kinds = [*(type_in_queries(field) for field, _ in order), _LONG]
         *values, number = _read_cursor(options["cursor"], f"{entity.name} {sort}", kinds)
         after = Place(values, number)
-    found = keysets.read_page(unit, entity, filters, order, after, size + 1)
+    skipped = _value(options.get("offset", "0"), _LONG, "offset")
+    if not 0 <= skipped <= MOST_SKIPPED:
+        raise ValidationException(f"'offset' must be from 0 to {MOST_SKIPPED}. To go further, use 'cursor'.")
+    found = keysets.read_page(unit, entity, filters, order, after, skipped + size + 1)[skipped:]
     items, cursor = [documents.row_document(row) for row, _ in found[:size]], None
     if len(found) > size:
         place = [*(items[-1].get(field.name) for field, _ in order), found[size - 1][1]]
@@ -71,7 +77,7 @@ def list_inbox(unit: UnitOfWork, program: Program, pairs: Pairs, most_rows: int)
         raise ValidationException("The inbox takes only 'limit' and 'cursor'.")
     options = _options(pairs)
     size = _page_size(options, most_rows)
-    after = _read_cursor(options["cursor"], "inbox", _INBOX_ORDER) if "cursor" in options else []
+    after = query.InboxPlace(*_read_cursor(options["cursor"], "inbox", _INBOX_ORDER)) if "cursor" in options else None
     slots: list[tuple[Workflow, str, Any]] = [
         (workflow, state.name, slot)
         for workflow in program.workflows.values()
@@ -79,19 +85,8 @@ def list_inbox(unit: UnitOfWork, program: Program, pairs: Pairs, most_rows: int)
         for slot in state.slots
         if slot.candidates is not None
     ]
-    numbers = {(workflow.name, state, slot.name): number for number, (workflow, state, slot) in enumerate(slots)}
-    entries: list[tuple[list[Any], Any]] = []
-    for root in dict.fromkeys(workflow.entity.root for workflow, _, _ in slots):
-        rules = tuple(
-            ((workflow.entity.name, workflow.name, state, slot.name), slot.candidates)
-            for workflow, state, slot in slots
-            if workflow.entity.root is root
-        )
-        for entry in query.inbox(root.name, rules, unit):
-            number = numbers[entry.m_Workflow, entry.m_State, entry.m_Slot]
-            if (place := [entry.m_DueAt or _NEVER, entry.m_OpenedAt, entry.m_Item.id, number]) > after:
-                entries.append((place, entry))
-    entries.sort(key=lambda pair: pair[0])
+    rules = tuple(((workflow.entity.name, workflow.name, state, slot.name), slot.candidates) for workflow, state, slot in slots)
+    entries = query.Inbox(None, rules).take(size + 1).read(unit, after)
     items = [
         {
             "Entity": entry.m_Item.entity.name,
@@ -99,7 +94,7 @@ def list_inbox(unit: UnitOfWork, program: Program, pairs: Pairs, most_rows: int)
             "Workflow": entry.m_Workflow,
             "State": entry.m_State,
             "Slot": entry.m_Slot,
-            "Event": slots[place[-1]][2].event,
+            "Event": slots[place.slot][2].event,
             "OpenedAt": entry.m_OpenedAt,
             "DueAt": entry.m_DueAt,
         }
@@ -129,7 +124,7 @@ def _page_size(options: dict[str, str], most_rows: int) -> int:
 
 def _field(entity: Entity, name: str) -> Field:
     if name not in entity.fields:
-        raise documents.unknown_member(entity, name)
+        raise ValidationException(f"{documents.unknown_member(entity, name)} {_USAGE}")
     return entity.fields[name]
 
 

@@ -45,6 +45,8 @@ class Request:
         self.method: str = scope["method"]
         self.root: str = scope.get("root_path", "")
         self.parts: list[str] = scope["path"].removeprefix(self.root).split("/")[1:]
+        if self.parts[:1] == ["api"] and not self.parts[-1]:
+            self.parts.pop()
         self.body = b""
 
     def header(self, name: str) -> str | None:

@@ -122,7 +122,8 @@ class _Writer:
             return
         row = schemas.row(entity)
         sort = _in_query("sort", TEXT, description="Fields, separated by commas. A leading - descends.")
-        parameters = [sort, *self._paging, *self._filters(entity)]
+        offset = _in_query("offset", {"type": "integer", "minimum": 0, "maximum": listing.MOST_SKIPPED})
+        parameters = [sort, *self._paging, offset, *self._filters(entity)]
         yield rows, "get", _operation(f"list{name}", name, "List", {"200": _page(row)}, parameters)
         yield one, "get", _operation(f"get{name}", name, "Read", {"200": row}, [_ID])
         if _allows(entity, "update"):

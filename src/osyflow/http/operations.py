@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 from urllib.parse import quote
 
 from osyflow.app import arguments, requests
-from osyflow.data import Row, UnitOfWork
+from osyflow.data import ANONYMOUS, Row, UnitOfWork
+from osyflow.engine import events
 from osyflow.engine.caller import Caller
+from osyflow.engine.records import Details
 from osyflow.http import documents, listing
 from osyflow.http.identity import unknown_user
 from osyflow.http.messages import Request, Response
@@ -24,6 +26,8 @@ class Operation:
 
     guards_itself: ClassVar[bool] = False
     """Its effect is a workflow's step, which the engine keeps from happening twice."""
+    raises_event: ClassVar[bool] = False
+    """What its arm throws is the answer to the caller."""
     key: str | None = None
     """What stands for the request's `Idempotency-Key`, if it has one."""
 
@@ -118,8 +122,7 @@ class GetRow(_OnEntity):
 class UpdateRow(_OnEntity):
     def run(self, context: Caller) -> Any:
         row = self.row(context.unit)
-        for name, value in self.values(context.unit, row.entity, row).items():
-            setattr(row, f"m_{name}", value)
+        requests.assign(row, self.values(context.unit, row.entity, row))
         return row
 
 
@@ -133,13 +136,20 @@ class DeleteRow(_OnEntity):
 
 class RaiseEvent(_OnEntity):
     guards_itself = True
+    raises_event = True
 
     def run(self, context: Caller) -> tuple[Row, bool]:
         context.starts_at_once = True
         row = self.row(context.unit)
         qualifier, _, name = self.request.parts[4].rpartition(".")
         workflow = requests.workflow_of(context, row.entity, qualifier or None, name)
-        values = arguments.bind(context.unit, name, workflow.events[name].parameters, (), self.request.members())
+        try:
+            values = arguments.bind(context.unit, name, workflow.events[name].parameters, (), self.request.members())
+        except (ValidationException, NotFoundException):
+            # One who may not raise the event at all is told that, and nothing about its parameters.
+            bare = context.new_job("event", (row.id, workflow.name), Details(name, public=True))
+            events.authorize(context.unit, workflow, bare, context.unit.user_id or ANONYMOUS)
+            raise
         return row, context.deliver(context.event_job(workflow.name, row, name, values, self.key, public=True))
 
     def respond(self, result: Any) -> Response:

@@ -26,14 +26,19 @@ def run_id(key: RunKey) -> str:
     return f"{key[1]}:{key[0]}"
 
 
+def environment_secrets() -> Secrets:
+    """Every `OSY_SECRET_*`, whether or not a program declares it."""
+    names = [name.removeprefix(_SECRET_PREFIX) for name in os.environ if name.startswith(_SECRET_PREFIX)]
+    return Secrets(names, lambda name: os.environ.get(_SECRET_PREFIX + name))
+
+
 class Formatter(logging.Formatter):
     """Hides the value of every `OSY_SECRET_*`, whoever logs it. Format on the thread that logs, to get the run."""
 
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
-        names = [name.removeprefix(_SECRET_PREFIX) for name in os.environ if name.startswith(_SECRET_PREFIX)]
-        self._printable = Secrets(names, lambda name: os.environ.get(_SECRET_PREFIX + name)).printable
+        self._printable = environment_secrets().printable
 
     def format(self, record: logging.LogRecord) -> str:
         extras = {name: value for name, value in vars(record).items() if name not in _STANDARD and value is not None}

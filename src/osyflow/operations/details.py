@@ -1,30 +1,40 @@
-"""All that is known of one run. Only call this on the engine's thread."""
+"""All that is known of one run. The engine's thread gives an outline, and another adds the history."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from osyflow.engine import events, inspection, renaming, waiting
 from osyflow.engine.engine import Engine
-from osyflow.engine.records import ENDED, Entry, Run, RunKey
+from osyflow.engine.records import ENDED, Entry, Run, RunKey, read_entries
 from osyflow.engine.strands import Strand
 from osyflow.engine.versions import Version
 from osyflow.engine.world import to_datetime
 from osyflow.model.program import Body, Workflow
+from osyflow.model.renames import Renames
 from osyflow.operations.listing import RunSummary, summarise
 from osyflow.operations.saved_values import Describer
 from osyflow.store import engine_tables as tables
 from osyflow.store import run_queries as queries
+from osyflow.store.protocol import Row
 
 MOST_SHOWN = 50
 """Of children, of parents and of parked bodies."""
 
+Read = Callable[[str, Sequence[Any]], list[Row]]
+
+_HISTORY_LIST_LATEST = (
+    "SELECT sequence, entries FROM osy_history WHERE row_id = ?1 AND workflow = ?2 AND sequence <= ?3"
+    " ORDER BY sequence DESC LIMIT 100"
+)
 _AWAITED = re.compile(r"(.+) on ([-0-9a-f]{36})").fullmatch
 
 
@@ -81,30 +91,66 @@ class RunDetail(Struct, frozen=True):
     history: list[Moment]
 
 
-def summary_of(engine: Engine, key: RunKey) -> RunSummary:
-    return next(map(summarise, engine.database.read(queries.RUN_GET_SUMMARY, key)), RunSummary(*key))
+class Outline(Struct, frozen=True):
+    """`detail` still lacks its history and its relatives."""
+
+    detail: RunDetail
+    run: Run | None
+    awaited: dict[RunKey, str]
+    renames: Renames
 
 
-def describe(engine: Engine, key: RunKey) -> RunDetail:
+def summary_of(read: Read, key: RunKey) -> RunSummary:
+    return next(map(summarise, read(queries.RUN_GET_SUMMARY, key)), RunSummary(*key))
+
+
+def outline(engine: Engine, key: RunKey) -> Outline:
+    """Only call this on the engine's thread."""
     run = inspection.read_run(engine, key)
     version = inspection.version_of(engine, run)
     workflow, source = version.program.workflows.get(key[1]), _Source(engine, version)
-    history = inspection.read_history(engine, key, run)
     strands = inspection.read_strands(engine, key) if run and run.strands else []
-    children = _children(engine, history, strands)
     parked = [strand for strand in strands if strand.saved is not None and strand.role != "done" and strand.places()]
-    return RunDetail(
-        summary_of(engine, key),
+    detail = RunDetail(
+        summary_of(engine.database.read, key),
         workflow.entity.name if workflow else None,
         run.code if run else None,
         waiting.waiting_for(engine, key, run),
         list(_triggers(workflow, run, source)) if workflow and run else [],
         [frames for strand in parked[:MOST_SHOWN] if (frames := _frames(engine, key, version, strand, source))],
-        _relatives(engine, _parents(run)),
-        _relatives(engine, children),
-        len(children),
-        [Moment(each.kind, to_datetime(each.at), *msgspec.structs.astuple(each)[2:]) for each in history],
+        parents=[],
+        children=[],
+        child_count=0,
+        history=[],
     )
+    awaited = {strand.child.run: strand.child.label for strand in strands if strand.child}
+    return Outline(detail, run, awaited, engine.versions.renames)
+
+
+def complete(read: Read, outlined: Outline, latest: int | None) -> RunDetail:
+    """`latest` limits the history to so many entries."""
+    newest_first = list(islice(_history_backwards(read, outlined.detail.run.key, outlined.run), latest))
+    children = _children(outlined, newest_first)
+    moments = (Moment(each.kind, to_datetime(each.at), *msgspec.structs.astuple(each)[2:]) for each in newest_first)
+    return replace(
+        outlined.detail,
+        parents=_relatives(read, _parents(outlined.run)),
+        children=_relatives(read, children),
+        child_count=len(children),
+        history=list(moments)[::-1],
+    )
+
+
+def _history_backwards(read: Read, key: RunKey, run: Run | None) -> Iterator[Entry]:
+    """From the moment at which `run` was read."""
+    if run is None:
+        return
+    yield from reversed(run.recent)
+    last = run.version
+    while run.spilled and (rows := read(_HISTORY_LIST_LATEST, (*key, last))):
+        for _, text in rows:
+            yield from reversed(read_entries(text))
+        last = rows[-1][0] - 1
 
 
 class _Source:
@@ -164,14 +210,14 @@ def _parents(run: Run | None) -> dict[RunKey, str]:
     return creators | {waiter.run: "awaits it" for waiter in run.waiters}
 
 
-def _children(engine: Engine, history: list[Entry], strands: list[Strand]) -> dict[RunKey, str]:
+def _children(outlined: Outline, newest_first: list[Entry]) -> dict[RunKey, str]:
     """Those that it awaits now, and then those that it has awaited, latest first."""
-    found = {strand.child.run: strand.child.label for strand in strands if strand.child}
-    for entry in reversed(history):
+    found = dict(outlined.awaited)
+    for entry in newest_first:
         if entry.kind == "Awaiting" and (named := _AWAITED(entry.message or "")):
-            found.setdefault(renaming.run_key(engine.versions.renames, (named[2], named[1])), entry.slot or "")
+            found.setdefault(renaming.run_key(outlined.renames, (named[2], named[1])), entry.slot or "")
     return found
 
 
-def _relatives(engine: Engine, relations: dict[RunKey, str]) -> list[Relative]:
-    return [Relative(relation, summary_of(engine, key)) for key, relation in list(relations.items())[:MOST_SHOWN]]
+def _relatives(read: Read, relations: dict[RunKey, str]) -> list[Relative]:
+    return [Relative(relation, summary_of(read, key)) for key, relation in list(relations.items())[:MOST_SHOWN]]

@@ -78,9 +78,21 @@ class Operations:
             return keys
         raise NotFoundException(f"No row with the id {row_id} has a run{f' of {wanted.workflow}' * bool(workflow)}.")
 
-    def show(self, key: RunKey) -> RunDetail:
-        found: RunDetail = self._app.submit_work(lambda context: details.describe(context.engine, key)).result()
-        return found
+    def workflows_of(self, name: str) -> list[str]:
+        """The workflow of this name, and those that track the entity of this name."""
+        program = self._app.program
+        entity = program.schema.entities.get(name)
+        lineage = entity.lineage() if entity else ()
+        return [each.name for each in program.workflows.values() if each.name == name or each.entity in lineage]
+
+    def show(self, key: RunKey, latest: int | None = None) -> RunDetail:
+        """With `latest`, only so many entries of the history are read, and earlier children are not found."""
+        return self.complete(
+            self._app.submit_work(lambda context: details.outline(context.engine, key)).result(), latest
+        )
+
+    def complete(self, outline: details.Outline, latest: int | None = None) -> RunDetail:
+        return details.complete(self._read, outline, latest)
 
     def count_due_jobs(self) -> int:
         """How many are due, and not taken by any worker."""
@@ -208,7 +220,7 @@ def _stop(context: Caller, run: RunSummary, *, terminate: bool) -> str | None:
 
 def _perform(action: Action | None, key: RunKey, wanted: Filter | None, context: Caller) -> Outcome:
     engine, skipped, error = context.engine, None, None
-    run = details.summary_of(engine, key)
+    run = details.summary_of(engine.database.read, key)
     if wanted is not None and not wanted.admits(run.workflow, run.status or "", run.state):
         return Outcome(run, "it has moved on since it was found")
     if action is None:
@@ -217,4 +229,4 @@ def _perform(action: Action | None, key: RunKey, wanted: Filter | None, context:
         skipped = action(context, run)
     except OsyException as thrown:
         error = context.printable(f"{name_of(type(thrown))}: {thrown}")
-    return Outcome(details.summary_of(engine, key), skipped, error)
+    return Outcome(details.summary_of(engine.database.read, key), skipped, error)

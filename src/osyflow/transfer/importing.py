@@ -13,7 +13,7 @@ from osyflow.engine.engine import Engine
 from osyflow.engine.records import Job, JobKind, job_to_row
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
-from osyflow.engine.world import World
+from osyflow.engine.world import World, to_microseconds
 from osyflow.library.context import current
 from osyflow.model.schema import Entity
 from osyflow.store.errors import StoreError, StoreUnavailable, Superseded
@@ -58,6 +58,17 @@ def _idle_engine(original: Engine, store: Store) -> Engine:
     store.fence(version.number)
     own = Version(version.number, version.program, store.dialect)
     return Engine(own, store, World(), original.settings, link_secret=original.link_secret)
+
+
+def _extend_leases(store: Store) -> Iterator[Statement]:
+    """To end a long transaction. While it holds SQLite's one write lock, no worker can renew its lease.
+
+    Those that were alive when it began get that time back, and half as much again for the commit itself.
+    """
+    if store.dialect.name == "sqlite":
+        held = f"({store.dialect.now} - ?1)"
+        sql = f"UPDATE osy_worker SET expires_at = expires_at + {held} * 3 / 2 WHERE expires_at > ?1"
+        yield sql, (to_microseconds(store.now()),)
 
 
 class _Import:
@@ -127,7 +138,7 @@ class _Import:
     def _write(self) -> None:
         store = self._engine.database.store
         try:
-            store.transact([self._staging.copy_rows(), *self._jobs()])
+            store.transact([self._staging.copy_rows(), *self._jobs(), *_extend_leases(store)])
         except (StoreUnavailable, Superseded):
             raise
         except StoreError:

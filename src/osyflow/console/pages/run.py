@@ -9,6 +9,7 @@ from functools import partial
 
 from markupsafe import Markup
 from msgspec import Struct
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from osyflow.console import family, forms, rows, wording
@@ -52,10 +53,11 @@ class _Reading(Struct, frozen=True):
     failures: list[Failure]
 
 
-def _read(key: RunKey, context: Caller) -> _Reading:
+def _read(key: RunKey, context: Caller) -> tuple[details.Outline, _Reading]:
     """On the engine's thread, and by key alone."""
     engine = context.engine
-    run = inspection.read_run(engine, key)
+    outline = details.outline(engine, key)
+    run = outline.run
     version = inspection.version_of(engine, run)
     jobs = {job.id: job for job in inspection.read_jobs(engine, key)} if run and run.faults else {}
     failures = [
@@ -63,7 +65,7 @@ def _read(key: RunKey, context: Caller) -> _Reading:
         for fault in (run.faults if run else ())
         if (job := jobs.get(fault.job))
     ]
-    return _Reading(details.describe(engine, key), run, version.program.workflows[key[1]], version.number, failures)
+    return outline, _Reading(outline.detail, run, version.program.workflows[key[1]], version.number, failures)
 
 
 def show_run(visit: Visit, name: str, row_id: str) -> Response:
@@ -71,7 +73,9 @@ def show_run(visit: Visit, name: str, row_id: str) -> Response:
     if not is_id(row_id):
         raise NotFoundException(f"'{row_id}' is not a row's id.")
     key = (row_id.lower(), current.name)
-    reading: _Reading = visit.app.submit_work(partial(_read, key)).result()
+    outline, reading = visit.app.submit_work(partial(_read, key)).result()
+    latest = None if "all" in visit.query else family.MOMENTS_READ
+    reading = replace(reading, detail=visit.site.operations.complete(outline, latest))
     detail, run = reading.detail, reading.run
     tree = family.family_tree(visit, detail)
     known = rows.of_runs(visit, [key, *(each.run.key for each in tree)])
@@ -106,6 +110,7 @@ def show_run(visit: Visit, name: str, row_id: str) -> Response:
         events={each: forms.of_event(visit, current.events[each]) for each in heard},
         tree=tree,
         moments=moments,
+        is_history_cut=len(detail.history) == latest,
         picture=_path_taken(visit, reading),
     )
 
