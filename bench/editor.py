@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.lsp.editor import CURSOR, Editor
 
 LINES = 10_000
-ROUNDS = 10
+ROUNDS = 8
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "fulfilment" / "app.osy"
 EDITED = "\nint Probe(Order0 order) {\n  return order.Quantity;\n}\n"
@@ -52,7 +52,7 @@ def measure(title: str, texts: list[str], folder: Path) -> None:
             started = time.perf_counter()
             assert action()
             times.append((time.perf_counter() - started) * 1000)
-        print(f"  {what:48}{statistics.median(times):6.0f} ms, at worst {max(times):.0f}")
+        print(f"  {what:48}{statistics.median(times):6.0f} ms (from {min(times):.0f} to {max(times):.0f})")
 
     def breaking(old: str, new: str, where: Path, code: str) -> Callable[[], object]:
         def action() -> object:
@@ -70,7 +70,7 @@ def measure(title: str, texts: list[str], folder: Path) -> None:
     report("an unclosed brace", breaking(body, f"if (true) {{\n  {body}", file, "unclosed-brace"))
     report("a rename that breaks a distant caller", breaking("int Probe(", "int Probed(", files[-1], "unknown-name"))
     lint = breaking("workflow Paying0 {", "workflow Paying0 { event Idle();", file, "workflow-event-unheard")
-    report("a lint, which needs the whole compilation", lint, rounds=3)
+    report("a lint, which needs the whole compilation", lint, rounds=1)
     report("completion after typing a dot", lambda: editor.complete(file, at("order.|")))
     report("hover", lambda: editor.hover(file, at("order.Quan|tity;")))
     report("references", lambda: editor.references(file, at("order.Quan|tity;")))

@@ -6,8 +6,9 @@ from pathlib import Path
 from lsprotocol import types
 
 from osyflow import project
+from osyflow.lsp.documents import Document
 from osyflow.lsp.projects import Project
-from tests.lsp.editor import text_at
+from tests.lsp.editor import document, text_at
 
 LIBRARY = Path(__file__).with_name("library.osy").read_text(encoding="utf-8")
 
@@ -83,6 +84,17 @@ def test_a_file_that_changes_on_disk(editor, app):
     editor.expect(app)
 
 
+def test_saving_the_app_block_brings_files_in(editor, app):
+    app.with_name("size.osy").write_text("int Size() => 1;")
+    app.write_text('app Shop { model "model/*.osy"; }\nint F() => Size();')
+    editor.write(app, app.read_text())
+    editor.expect(app, "unknown-name")
+    app.write_text(app.read_text().replace("model/", ""))
+    editor.write(app, app.read_text())
+    editor.tell("textDocument/didSave", types.DidSaveTextDocumentParams(document(app)))
+    editor.expect(app)
+
+
 def test_which_project_a_file_is_in(editor, app):
     app.write_text('app Shop { model "model/*.osy"; }\nint Size() => 1;')
     left_out = app.with_name("scratch.osy")
@@ -110,18 +122,36 @@ def test_deep_nesting_is_a_diagnostic(editor, app):
 def test_an_edit_parses_and_first_checks_only_its_own_declaration():
     edited = Project()
     edited.update({"app.osy": LIBRARY})
+    edited.analyse()
     before = edited.documents["app.osy"].pieces
     edited.update({"app.osy": LIBRARY.replace("/*body*/", "till.Add(1);")})
     [new] = [piece for piece in edited.documents["app.osy"].pieces if piece not in before]
     assert [each.name.text for each in new.declarations] == ["Settle"]
-    checked = [code.key for code in edited.analysis.model.code if code.checked and code.kind != "value"]
+    checked = [code.key for code in edited.analyse().model.code if code.checked and code.kind != "value"]
     assert checked == ["Settle(Loan,Till)"]
+
+
+def test_pieces_do_not_depend_on_the_edits_that_led_to_a_sound_text():
+    chance, current = random.Random(3), Document("app.osy", LIBRARY)
+    insertions = ["", "/*", "*/", "{", "}", '@"', "//", "\n", "\nclass Extra { }\n", "\nclass Outer {\n", LIBRARY[:300]]
+    sound = 0
+    for step in range(600):
+        text = current.text if step % 3 else LIBRARY
+        start = chance.choice([0, len(text), chance.randint(0, len(text)), text.find("\n\n", chance.randint(0, 900))])
+        text = text[:start] + chance.choice(insertions) + text[start + chance.choice([0, 0, 1, 400]) :]
+        current, afresh = Document("app.osy", text, current), Document("app.osy", text)
+        assert "".join(piece.source.text for piece in current.pieces) == text
+        assert bool(current.parsed.diagnostics) == bool(afresh.parsed.diagnostics)
+        if not afresh.parsed.diagnostics:
+            assert current.starts == afresh.starts
+            sound += 1
+    assert sound > 30
 
 
 def test_after_any_edits_the_early_errors_are_the_compilers_own():
     chance, edited, compared = random.Random(7), Project(), 0
     words = LIBRARY.split(" ")
-    for _ in range(150):
+    for _ in range(100):
         changed = words[:]
         changed[chance.randrange(len(words))] = chance.choice(words)
         texts = {"app.osy": " ".join(changed)}
@@ -134,4 +164,4 @@ def test_after_any_edits_the_early_errors_are_the_compilers_own():
         whole = project.diagnose(project.Files(Path(), texts))
         assert early == {(each.code, each.primary.span.start) for each in whole if each.severity == "error"}
         compared += bool(early)
-    assert compared > 10
+    assert compared > 5

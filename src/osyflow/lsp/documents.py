@@ -25,7 +25,7 @@ class Document:
     def __init__(self, path: str, text: str, earlier: Document | None = None) -> None:
         self.text = text
         self.source = Source(path, text)
-        self.starts = [0, *_cuts(self.source)]
+        self.starts = _starts(self.source.text, earlier)
         reusable: dict[str, list[ParsedFile]] = {}
         for piece in reversed(earlier.pieces if earlier else ()):
             reusable.setdefault(piece.source.text, []).append(piece)
@@ -69,18 +69,47 @@ def joined(source: Source, pieces: Sequence[ParsedFile]) -> ParsedFile:
     )
 
 
-def _cuts(source: Source) -> Iterator[int]:
-    """The end of each top-level `}` or `;` after which a declaration starts on a new line."""
-    reporter = Reporter(source)
+def _starts(text: str, earlier: Document | None) -> list[int]:
+    """Where each piece starts. Only what lies between the sound pieces that the edit left alone is read again."""
+    if earlier is None:
+        return [0, *_cuts(_tokens(text), text)]
+    starts, pieces, shift = earlier.starts, earlier.pieces, len(text) - len(earlier.source.text)
+
+    def stands(index: int, moved: int) -> bool:
+        start = starts[index] + moved
+        return start >= 0 and not pieces[index].diagnostics and text.startswith(pieces[index].source.text, start)
+
+    first, last = 0, len(pieces) - 1
+    while first < last and stands(first, 0):
+        first += 1
+    while last > first and starts[last] + shift >= starts[first] and stands(last, shift):
+        last -= 1
+    # A cut depends on the token on each side of it, so the neighbours are read too.
+    first, last = max(first - 1, 0), last + 2
+    later = [start + shift for start in starts[last:]]
+    middle = text[starts[first] : later[0] if later else None]
+    found = _tokens(middle)
+    if tokens.BROKEN in found.kinds:
+        # A comment or a string that does not end here may end further on.
+        return _starts(text, None)
+    return [*starts[: first + 1], *(starts[first] + cut for cut in _cuts(found, middle)), *later]
+
+
+def _tokens(text: str) -> tokens.Tokens:
+    reporter = Reporter(Source("", text))
     try:
-        found = balance_braces(lex(reporter, limit(NESTING)), reporter)
+        return balance_braces(lex(reporter, limit(NESTING)), reporter)
     except NestedTooDeeply:
-        return
+        return tokens.Tokens()
+
+
+def _cuts(found: tokens.Tokens, text: str) -> Iterator[int]:
+    """The end of each top-level `}` or `;` after which a declaration starts on a new line."""
     depth = 0
     for index, kind in enumerate(found.kinds):
         if kind in _DEPTHS:
             depth += _DEPTHS[kind]
             if depth == 0 and kind != tokens.CLOSE_QUOTE and found.kinds[index + 1] in _DECLARATION_STARTS:
                 end = found.ends[index]
-                if source.text.find("\n", end, found.starts[index + 1]) >= 0:
+                if text.find("\n", end, found.starts[index + 1]) >= 0:
                     yield end

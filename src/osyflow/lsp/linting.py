@@ -3,12 +3,15 @@
 import asyncio
 import multiprocessing
 import os
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from osyflow.diagnostics import Diagnostic
 from osyflow.project import stages
+
+_NICENESS = 3
 
 
 class Linter:
@@ -20,7 +23,7 @@ class Linter:
         """What `osy lint` reports. If this is cancelled before its turn has come, nothing is compiled."""
         await self._turn.acquire()
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
         work = asyncio.ensure_future(self._compile(self._pool, sources))
         work.add_done_callback(lambda _: self._turn.release())
         return await asyncio.shield(work)
@@ -37,13 +40,15 @@ def _lint(sources: dict[str, str]) -> list[Diagnostic]:
     return stages.on_deep_stack(lambda: stages.analyse(sources, tests=True)[1])
 
 
+def _prepare() -> None:
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
 def _end_with_parent() -> None:
     """An editor may kill the server, and a pool's worker would then wait for ever."""
-
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(0)

@@ -1,5 +1,6 @@
 """The protocol's requests and notifications."""
 
+import gc
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -22,9 +23,10 @@ from osyflow.project.stages import on_deep_stack
 
 _Answer = TypeVar("_Answer")
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 2_000_000
+"""Seldom reached, because each edit collects what the last one left."""
 _RESCAN_AFTER = (
     types.TEXT_DOCUMENT_DID_OPEN,
-    types.TEXT_DOCUMENT_DID_SAVE,
     types.TEXT_DOCUMENT_DID_CLOSE,
     types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
     types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS,
@@ -54,6 +56,11 @@ def serve() -> None:
             document = project.documents[path_of(params.text_document.uri)]
             return on_deep_stack(lambda: answer(project, document, params))
 
+    def saved(_: object) -> None:
+        workspace.rescan()
+        gc.collect()
+
+    on_notification(types.TEXT_DOCUMENT_DID_SAVE, saved)
     on_notification(types.INITIALIZED, lambda _: _watch_files(server))
     on_notification(types.TEXT_DOCUMENT_DID_CHANGE, lambda params: workspace.edited(params.text_document.uri))
     for method in _RESCAN_AFTER:
@@ -63,6 +70,8 @@ def serve() -> None:
     on_request(types.TEXT_DOCUMENT_REFERENCES, requests.references)
     on_request(types.TEXT_DOCUMENT_COMPLETION, requests.completion, types.CompletionOptions(trigger_characters=["."]))
     on_request(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, requests.outline)
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     server.start_io()
 
 
@@ -95,7 +104,7 @@ class _Requests:
         return None if target is None else (target, paths.span_of(node))
 
     def hover(self, project: Project, document: Document, params: types.HoverParams) -> types.Hover | None:
-        found = self._target(Resolver(project.analysis), document, params.position)
+        found = self._target(Resolver(project.analyse()), document, params.position)
         if found is None:
             return None
         target, span = found
@@ -103,12 +112,12 @@ class _Requests:
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), self._range(document, span))
 
     def definition(self, project: Project, document: Document, params: types.DefinitionParams) -> types.Location | None:
-        found = self._target(Resolver(project.analysis), document, params.position)
+        found = self._target(Resolver(project.analyse()), document, params.position)
         span = None if found is None else found[0].span
         return None if span is None else self._workspace.location(project, span)
 
     def references(self, project: Project, document: Document, params: types.ReferenceParams) -> list[types.Location]:
-        resolver = Resolver(project.analysis)
+        resolver = Resolver(project.analyse())
         found = self._target(resolver, document, params.position)
         if found is None:
             return []

@@ -79,7 +79,7 @@ class Workspace:
                 self._restart(home)
 
     def project_of(self, uri: str) -> Project | None:
-        """Brought up to date. None unless the file is open."""
+        """With its texts up to date. None unless the file is open."""
         home = self._homes.get(path_of(uri))
         return None if home is None else self._updated(home)
 
@@ -103,6 +103,7 @@ class Workspace:
         await asyncio.sleep(_READING_SECONDS)
         try:
             project = self._updated(home)
+            on_deep_stack(project.check_more)
             self._publish(home, project)
             while on_deep_stack(project.check_more):
                 await asyncio.sleep(_READING_SECONDS)
