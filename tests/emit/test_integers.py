@@ -2,6 +2,7 @@
 
 import operator
 import random
+import re
 
 import pytest
 
@@ -58,3 +59,50 @@ def test_random_expressions_follow_the_checked_rule(program_of, name, bits):
         for a in values:
             for b in values:
                 assert outcome(functions[f"F{number}"][0].code, a, b) == outcome(expected, a, b), (text, a, b)
+
+
+def random_function(chance):
+    """A body with assignments, conditions and a strided loop. `KEEP` marks where its variables can be captured."""
+
+    def term(names):
+        text = expression(chance, chance.randint(0, 2), 32)[0]
+        return "".join(chance.choice(names) if letter in "ab" else letter for letter in text)
+
+    def test(names):
+        number = chance.choice(["0", "2", "-1", "2147483646", "-2147483647", *names])
+        return f"{chance.choice(names)} {chance.choice(['<', '<=', '>', '>='])} {number}"
+
+    return f"""
+        int x = {chance.choice([0, 1, -3])}; int y = {chance.choice([1, 5, 2**30])}; KEEP(x, y, a, b)
+        if ({test("ab")} {chance.choice(["&&", "||"])} {test("ab")}) {{ return {term("ab")}; }}
+        for (var pass = 0; pass < 4; pass++) {{
+          x = {test("abx")} ? {term("abx")} : {term("abxy")};
+          if ({test("ab")}) {{ y = {term("xy")} % 9; }} else {{ y += {chance.choice(["1", "y", term("ab")])}; }}
+        }}
+        var passes = 0; var stride = {chance.choice(["1", "3", "1073741824", "(b & 7) + 1"])}; KEEP(stride)
+        for (var j = a; j {chance.choice(["<", "<="])} b; j += stride) {{
+          if (++passes > 5) {{ break; }}
+          x = {term("jx")};
+        }}
+        return {term("xy")} ^ passes;"""
+
+
+def test_facts_about_variables_change_no_result(program_of):
+    """Nothing is known of a variable that a lambda assigns, so that form of each function keeps its checks."""
+    chance = random.Random(7)
+    bodies = [random_function(chance) for _ in range(120)]
+
+    def functions(keep):
+        texts = (re.sub(r"KEEP\((.*?)\)", keep, body) for body in bodies)
+        return program_of("\n".join(f"int F{at}(int a, int b) {{ {text} }}" for at, text in enumerate(texts))).functions
+
+    def assigned_by_lambdas(found):
+        return "".join(f"Action keep_{name} = () => {name} = 0; " for name in found[1].split(", "))
+
+    quick, careful = functions(""), functions(assigned_by_lambdas)
+    values = [0, 1, -1, 2, 9, -8, 2**30, 2**31 - 3, 2**31 - 1, -(2**31)]
+    for at, body in enumerate(bodies):
+        for a in values:
+            for b in values:
+                expected = outcome(careful[f"F{at}"][0].code, a, b)
+                assert outcome(quick[f"F{at}"][0].code, a, b) == expected, (body, a, b)

@@ -41,11 +41,15 @@ def _choose(lowering: Lowering, arms: list[tuple[Outcome, Outcome]], otherwise: 
 def _conditional(lowering: Lowering, node: typed.Conditional) -> ast.expr:
     arms: list[tuple[Outcome, Outcome]] = []
     rest: typed.Expression = node
-    while isinstance(rest, typed.Conditional):
-        test = outcome(lowering, rest.condition) if arms else ([], lowering.value(rest.condition))
-        arms.append((test, outcome(lowering, rest.when_true)))
-        rest = rest.when_false
-    return _choose(lowering, arms, outcome(lowering, rest), node.type)
+    with lowering.assuming():
+        while isinstance(rest, typed.Conditional):
+            test = outcome(lowering, rest.condition) if arms else ([], lowering.value(rest.condition))
+            with lowering.assuming(rest.condition):
+                arms.append((test, outcome(lowering, rest.when_true)))
+            lowering.assume(rest.condition, False)
+            rest = rest.when_false
+        otherwise = outcome(lowering, rest)
+    return _choose(lowering, arms, otherwise, node.type)
 
 
 def _logical(lowering: Lowering, node: typed.Logical) -> ast.expr:

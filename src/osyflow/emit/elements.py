@@ -31,7 +31,7 @@ def _exists(lowering: Lowering, node: typed.LibraryCall, collection: ast.expr, k
     return py.all_of([py.compare(key, ast.GtE, py.constant(0)), below])
 
 
-def _collection_and_key(lowering: Lowering, node: typed.LibraryCall) -> list[ast.expr]:
+def simple_inputs(lowering: Lowering, node: typed.LibraryCall) -> list[ast.expr]:
     assert node.receiver is not None
     written = [node.receiver, *node.arguments]
     pairs = zip(lowering.operands(written), written, strict=True)
@@ -39,19 +39,24 @@ def _collection_and_key(lowering: Lowering, node: typed.LibraryCall) -> list[ast
 
 
 def read(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
-    collection, key = _collection_and_key(lowering, node)
+    collection, key = simple_inputs(lowering, node)
     slowly = py.call(lowering.imports.member(node.member.key), collection, key)
     return ast.IfExp(_exists(lowering, node, collection, key), py.item(collection, key), slowly)
 
 
 def test_key(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
-    collection, key = _collection_and_key(lowering, node)
+    collection, key = simple_inputs(lowering, node)
     slowly = py.call(lowering.imports.member(node.member.key), collection, key)
     return ast.IfExp(py.is_null(key), slowly, py.compare(key, ast.In, collection))
 
 
 def write(lowering: Lowering, node: typed.LibraryCall, collection: ast.expr, key: ast.expr, value: ast.expr) -> None:
     """All three must be simple."""
-    fits = _exists(lowering, node, collection, key) if node.member.owner.name in _SEQUENCES else py.is_not_null(key)
+    is_sequence = node.member.owner.name in _SEQUENCES
+    quickly = py.assign(py.item(collection, key), value)
     slowly = py.call(lowering.imports.member(node.member.setter_key), collection, key, value)
-    lowering.add(ast.If(fits, [py.assign(py.item(collection, key), value)], [ast.Expr(slowly)]))
+    if is_sequence and bounds_of(lowering, key, node.arguments[0].type)[0] >= 0:
+        lowering.add(ast.Try([quickly], [ast.ExceptHandler(py.load("IndexError"), None, [ast.Expr(slowly)])], [], []))
+        return
+    fits = _exists(lowering, node, collection, key) if is_sequence else py.is_not_null(key)
+    lowering.add(ast.If(fits, [quickly], [ast.Expr(slowly)]))

@@ -11,14 +11,15 @@ from osyflow.diagnostics import Span
 from osyflow.emit import (
     calls,
     choices,
-    counting,
     flow,
     hosting,
     machine,
     names,
     operators,
     places,
+    ranges,
     runtime,
+    statements,
     structured,
     surroundings,
     values,
@@ -27,12 +28,21 @@ from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering
 from osyflow.emit.module import Module, Routine
 from osyflow.emit.queries import Host
-from osyflow.emit.statements import Statements
 from osyflow.model import outline
 from osyflow.model.resumable import MAX_DEPTH
 
-_RULES = {**values.RULES, **places.RULES, **operators.RULES, **choices.RULES, **calls.RULES, **surroundings.RULES}
+_RULES = {
+    **values.RULES,
+    **places.RULES,
+    **operators.RULES,
+    **choices.RULES,
+    **calls.RULES,
+    **surroundings.RULES,
+    **statements.RULES,
+}
 _DEPTH = "$depth"
+_NOT_COUNTED = MAX_DEPTH + 1
+"""The depth of a call from another function. It is past the limit, so that one test finds both rare cases."""
 
 
 def define_owed(module: Module) -> None:
@@ -90,9 +100,9 @@ def _lower_body(lowering: Lowering) -> None:
     is_static_member = code is not None and code.is_static and code.kind in ("function", "accessor")
     if code and is_static_member and isinstance(code.owner, symbols.Class) and code.owner.static_constructor:
         lowering.discard(places.statics(code.owner))
-    for local in counting.never_negative(lowering.routine.body, lowering.module):
-        lowering.bounds[local] = 0, operators.LIMITS[local.type][1]
-    Statements(lowering).block(lowering.routine.body)
+    if not lowering.resumable:
+        lowering.facts |= ranges.of_variables(lowering.routine, lowering.module)
+    statements.Statements(lowering).block(lowering.routine.body)
     if not lowering.steps or not isinstance(lowering.steps[-1], flow.Leave):
         lowering.add(flow.Leave("return", py.null(), lowering.line))
 
@@ -118,8 +128,9 @@ def _define_plain(module: Module, routine: Routine) -> None:
     defaults = []
     if lowering.depth_argument is not None:
         so_far = py.assign(_DEPTH, py.attribute(runtime.context(module.imports), "depth"))
-        body = [py.when(py.is_null(py.load(_DEPTH)), so_far), *_limit_depth(module, routine), *body]
-        arguments, defaults = [*arguments, _DEPTH], [py.null()]
+        limit, heed = _limit_depth(module, routine)
+        body = [py.when(_is_too_deep(), py.when(py.equals(_DEPTH, _NOT_COUNTED), so_far), limit), heed, *body]
+        arguments, defaults = [*arguments, _DEPTH], [py.constant(_NOT_COUNTED)]
     elif recurses:
         body = _count_depth(module, routine, body)
     elif routine.closure is not None:  # the library's loops call it, and they never look at the alarm themselves
@@ -223,12 +234,15 @@ def _recurses_directly(routine: Routine) -> bool:
     )
 
 
+def _is_too_deep() -> ast.expr:
+    return py.compare(py.load(_DEPTH), ast.GtE, py.constant(MAX_DEPTH))
+
+
 def _limit_depth(module: Module, routine: Routine) -> list[ast.stmt]:
     span = routine.span
     where = py.constant(routine.name), py.constant(f"{span.source.path}:{span.line}")
-    is_full = py.compare(py.load(_DEPTH), ast.GtE, py.constant(MAX_DEPTH))
     return [
-        py.when(is_full, ast.Raise(module.imports.call("linker", "too_deep", *where))),
+        py.when(_is_too_deep(), ast.Raise(module.imports.call("linker", "too_deep", *where))),
         runtime.heed_alarm(module.imports, span.line),
     ]
 

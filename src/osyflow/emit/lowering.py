@@ -15,7 +15,7 @@ from typing import Any
 from osyflow.check import typed, types
 from osyflow.check.types import Type
 from osyflow.diagnostics import Span
-from osyflow.emit import fingerprints, flow, names
+from osyflow.emit import fingerprints, flow, names, ranges
 from osyflow.emit import python as py
 from osyflow.emit.machine import Saved
 from osyflow.emit.module import Module, Routine
@@ -48,8 +48,11 @@ class Lowering:
         self.steps: list[flow.Step] = []
         self.saved: dict[str, Saved] = {}
         self.locals: dict[typed.Local, str] = {}
-        self.bounds: dict[ast.expr | typed.Local, tuple[int, int]] = {}
+        self.bounds: dict[ast.expr, ranges.Bounds] = {}
         """The least and greatest values of the integers for which more is known than their type says."""
+        self.facts: dict[typed.Local, ranges.Bounds] = {}
+        """The same, of variables."""
+        self._assumed: list[tuple[typed.Local, ranges.Bounds | None]] = []
         self.floored: dict[ast.expr, ast.expr] = {}
         """For some remainders, Python's own, which is quicker and is zero exactly when C#'s is."""
         self.depth_argument: ast.expr | None = None
@@ -130,6 +133,23 @@ class Lowering:
         name = self.hidden(None, type_, source or (self._expression.span if self._expression else None))
         self._fixed.add(name)
         return py.load(name)
+
+    def assume(self, condition: typed.Expression, holds: bool) -> None:
+        """Narrow the facts by the way that a condition has turned out, until the enclosing `assuming` ends."""
+        if not self.resumable:
+            for local, bounds in ranges.given(condition, holds, self.facts, self.module).items():
+                self._assumed.append((local, self.facts.get(local)))
+                self.facts[local] = bounds
+
+    @contextmanager
+    def assuming(self, condition: typed.Expression | None = None) -> Iterator[None]:
+        depth = len(self._assumed)
+        if condition is not None:
+            self.assume(condition, True)
+        yield
+        while len(self._assumed) > depth:
+            local, before = self._assumed.pop()
+            self.facts[local] = before or ranges.LIMITS[local.type]
 
     # Expressions.
 

@@ -8,19 +8,12 @@ from collections.abc import Callable
 
 from osyflow.check import typed, types
 from osyflow.check.types import Type
-from osyflow.emit import flow, members, runtime
+from osyflow.emit import flow, members, ranges, runtime
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering, Rules
-from osyflow.library import arithmetic, declare, signatures
+from osyflow.emit.ranges import LIMITS, Bounds
+from osyflow.library import declare, signatures
 
-Bounds = tuple[int, int]
-
-LIMITS: dict[Type, Bounds] = {
-    types.BYTE: (0, 255),
-    types.CHAR: (0, 0xFFFF),
-    types.INT: (arithmetic.INT_MIN, arithmetic.INT_MAX),
-    types.LONG: (arithmetic.LONG_MIN, arithmetic.LONG_MAX),
-}
 # Python compares integers of one 30-bit digit several times faster than others.
 _ONE_DIGIT = 2**30 - 1
 _MOST_CHAINED = 8
@@ -82,17 +75,8 @@ def _integer(lowering: Lowering, node: typed.Binary, left: ast.expr, right: ast.
             return _known(lowering, ast.BinOp(left, ast.RShift(), py.constant(count)), *(n >> count for n in first))
         return _helper(lowering, _SHIFTS[operator], left, right, py.constant(bits))
     value = ast.BinOp(left, _ARITHMETIC[operator](), right)
-    match operator:
-        case "+":
-            return _checked(lowering, value, (first[0] + second[0], first[1] + second[1]), type_)
-        case "-":
-            return _checked(lowering, value, (first[0] - second[1], first[1] - second[0]), type_)
-        case "*":
-            corners = [one * other for one in first for other in second]
-            return _checked(lowering, value, (min(corners), max(corners)), type_)
-        case "&" if first[0] >= 0 or second[0] >= 0:
-            return _known(lowering, value, 0, min(high for low, high in (first, second) if low >= 0))
-    return value
+    bounds = ranges.of_operation(operator, first, second)
+    return value if bounds is None else _checked(lowering, value, bounds, type_)
 
 
 def _division(
@@ -114,12 +98,8 @@ def _division(
         agree = py.all_of([py.compare(each, ast.GtE, py.constant(0)) for each in (left, right)])
         slowly = _helper(lowering, f"divide_{type_}" if operator == "/" else "remainder", left, right)
         value = ast.IfExp(agree, ast.BinOp(left, python, right), slowly)
-    if operator == "%":
-        most = max(-second[0], second[1], 1) - 1
-        return _known(lowering, value, max(min(first[0], 0), -most), min(max(first[1], 0), most))
-    if second[0] > 0:
-        return _known(lowering, value, min(first[0] // second[0], 0), max(first[1] // second[0], 0))
-    return value
+    bounds = ranges.of_operation(operator, first, second)
+    return value if bounds is None else _known(lowering, value, *bounds)
 
 
 def _operate(lowering: Lowering, node: typed.Binary, left: ast.expr, right: ast.expr) -> ast.expr:
@@ -235,6 +215,8 @@ def _numeric(lowering: Lowering, value: ast.expr, source: Type, target: Type) ->
         value = py.call(py.load("ord"), value)
     if target == types.DOUBLE:
         return py.call(py.load("float"), value)
+    if source in LIMITS and target == types.DECIMAL:
+        return py.call(lowering.imports.foreign("decimal", "Decimal"), value)
     if source in LIMITS and target in types.INTEGRAL:
         low, high = bounds_of(lowering, value, source)
         if LIMITS[target][0] <= low and high <= LIMITS[target][1]:

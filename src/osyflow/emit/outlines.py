@@ -1,6 +1,6 @@
 """The program's `Outline`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from osyflow.check import symbols, typed, types
 from osyflow.emit import fingerprints, names
@@ -72,7 +72,7 @@ class _Places:
 def _uses(block: typed.Block) -> Iterator[tuple[typed.Closure, str]]:
     """For each lambda, the variable that its statement assigns, and what it is handed to."""
     for node in typed.walk(block):
-        inside: Iterator[typed.Node] = typed.children(node)
+        inside: Iterable[typed.Node] = typed.children(node)
         match node:
             case typed.Assign(target=typed.Variable(local=typed.Local(role="variable", name=use))):
                 inside = typed.walk(node.value, into_closures=False)

@@ -3,7 +3,7 @@
 import ast
 
 from osyflow.check import symbols, typed, types
-from osyflow.emit import elements, members, names
+from osyflow.emit import elements, members, names, shortcuts
 from osyflow.emit import python as py
 from osyflow.emit.lowering import Lowering, Rules
 from osyflow.emit.type_values import of_declaration
@@ -65,8 +65,8 @@ def _accessor(lowering: Lowering, member: symbols.Property, parts: list[ast.expr
 
 def _variable(lowering: Lowering, node: typed.Variable) -> ast.expr:
     value = lowering.variable(node.local)
-    if node.local in lowering.bounds:
-        lowering.bounds[value] = lowering.bounds[node.local]
+    if node.local in lowering.facts:
+        lowering.bounds[value] = lowering.facts[node.local]
     return value
 
 
@@ -137,7 +137,7 @@ def _assign(lowering: Lowering, node: typed.Assign) -> ast.expr:
         _store(lowering, place, parts, value)
         is_final = place.local.role == "variable" and not place.local.reassigned
         if is_final and value in lowering.bounds and place.local.type in types.INTEGRAL:
-            lowering.bounds[place.local] = lowering.bounds[value]
+            lowering.facts[place.local] = lowering.bounds[value]
         return _variable(lowering, place)
     return _store_in_order(lowering, place, written, parts, value)
 
@@ -147,7 +147,8 @@ def _library_call(lowering: Lowering, node: typed.LibraryCall) -> ast.expr:
         return elements.read(lowering, node)
     if elements.is_key_test(node):
         return elements.test_key(lowering, node)
-    value = members.call(lowering, node)
+    form = shortcuts.FORMS.get(node.member.key)
+    value = (form and form(lowering, node)) or members.call(lowering, node)
     outputs = [each.target for each in node.arguments if isinstance(each, typed.Reference)]
     if not outputs:
         return value

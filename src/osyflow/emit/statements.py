@@ -7,8 +7,9 @@ from osyflow.emit import flow, runtime, values
 from osyflow.emit import python as py
 from osyflow.emit.choices import outcome
 from osyflow.emit.counting import CountedLoop, counted_loop
-from osyflow.emit.lowering import Lowering
-from osyflow.emit.operators import LIMITS, bounds_of, materialize
+from osyflow.emit.lowering import Lowering, Rules
+from osyflow.emit.operators import bounds_of, materialize
+from osyflow.emit.ranges import LIMITS
 
 
 def _at_depth(name: str, depth: int) -> str:
@@ -25,18 +26,23 @@ class Statements:
         self._cleaning = 0
 
     def block(self, block: typed.Block) -> None:
-        self._lowering.begin(block.locals)
+        lowering = self._lowering
+        lowering.begin(block.locals)
         # A range is not a value that a frame can hold.
-        counted = None if self._lowering.resumable else counted_loop(block, self._lowering.module)
-        spare = len(self._lowering.spare)
-        for statement in block.statements if counted is None else block.statements[:-1]:
-            self._statement(statement)
-            match statement:
-                case typed.Evaluate(expression=typed.Assign(target=typed.Variable(local=local))):
-                    self._lowering.offer(local)
-        del self._lowering.spare[spare:]
-        if counted is not None:
-            self._counted(counted)
+        counted = None if lowering.resumable else counted_loop(block, lowering.module, lowering.facts)
+        spare = len(lowering.spare)
+        with lowering.assuming():
+            for statement in block.statements if counted is None else block.statements[:-1]:
+                self._statement(statement)
+                match statement:
+                    case typed.Evaluate(expression=typed.Assign(target=typed.Variable(local=local))):
+                        lowering.offer(local)
+                    case typed.If(branches=(typed.Branch(body=typed.Block(statements=(*_, last))) as first, *_)):
+                        if isinstance(last, typed.Return | typed.Throw | typed.Break | typed.Continue):
+                            lowering.assume(first.condition, False)
+            del lowering.spare[spare:]
+            if counted is not None:
+                self._counted(counted)
 
     def _apart(self, block: typed.Block | None) -> list[flow.Step]:
         with self._lowering.apart() as steps:
@@ -55,7 +61,7 @@ class Statements:
             case typed.Block():
                 self.block(node)
             case typed.If():
-                lowering.add(flow.Choice(self._arms(node.branches), self._apart(node.otherwise)))
+                lowering.add(self._choice(node.branches, node.otherwise))
             case typed.Return():
                 lowering.add(
                     flow.Leave("return", py.null() if node.value is None else lowering.value(node.value), line)
@@ -86,14 +92,17 @@ class Statements:
                 assert isinstance(node, typed.DeclareFunction), node
         lowering.line, lowering.statement = outer, around
 
-    def _arms(self, branches: tuple[typed.Branch, ...]) -> list[flow.Arm]:
-        arms = []
-        for branch in branches:
-            prelude, test = outcome(self._lowering, branch.condition)
-            self._lowering.conditions.append(branch.condition)
-            arms.append(flow.Arm(prelude, test, self._apart(branch.body)))
-            self._lowering.conditions.pop()
-        return arms
+    def _choice(self, branches: tuple[typed.Branch, ...], otherwise: typed.Block | None) -> flow.Choice:
+        lowering, arms = self._lowering, []
+        with lowering.assuming():
+            for branch in branches:
+                prelude, test = outcome(lowering, branch.condition)
+                lowering.conditions.append(branch.condition)
+                with lowering.assuming(branch.condition):
+                    arms.append(flow.Arm(prelude, test, self._apart(branch.body)))
+                lowering.conditions.pop()
+                lowering.assume(branch.condition, False)
+            return flow.Choice(arms, self._apart(otherwise))
 
     def _switch(self, node: typed.Switch) -> None:
         def without_last_break(block: typed.Block) -> typed.Block:
@@ -107,10 +116,12 @@ class Statements:
 
         end = flow.Target("break")
         self._breaks.append(end)
-        arms = self._arms(tuple(typed.Branch(s.span, s.condition, without_last_break(s.body)) for s in node.sections))
-        otherwise = self._apart(node.otherwise and without_last_break(node.otherwise))
+        sections = tuple(
+            typed.Branch(each.span, each.condition, without_last_break(each.body)) for each in node.sections
+        )
+        choice = self._choice(sections, node.otherwise and without_last_break(node.otherwise))
         self._breaks.pop()
-        self._lowering.add(flow.Block(end, [flow.Choice(arms, otherwise)]))
+        self._lowering.add(flow.Block(end, [choice]))
 
     # Loops.
 
@@ -156,19 +167,22 @@ class Statements:
     def _counted(self, counted: CountedLoop) -> None:
         lowering, counter = self._lowering, counted.counter
         lowering.line = counted.loop.span.line
-        least, greatest = LIMITS[counter.type]
         limit = lowering.hold(lowering.value(counted.limit), counter.type)
+        stride, variable = lowering.value(counted.stride), lowering.variable(counter)
         last = bounds_of(lowering, limit, counted.limit.type)[1] - (not counted.inclusive)
-        lowering.bounds[counter] = (least if counted.start is None else counted.start), last
+        lowering.facts[counter] = counted.least, max(last, counted.least)
         stop = ast.BinOp(limit, ast.Add(), py.constant(1)) if counted.inclusive else limit
-        items = py.call(py.load("range"), lowering.variable(counter), stop)
+        items = py.call(py.load("range"), variable, stop, stride)
         end = flow.Target("break")
-        if last < greatest:
+        if last + bounds_of(lowering, stride, counted.stride.type)[1] <= LIMITS[counter.type][1]:
             self._each(counter, items, counted.loop.body, end)
             return
         with lowering.apart() as steps:
             self._each(counter, items, counted.loop.body, end, own=False)
-            lowering.discard(lowering.imports.call("library.arithmetic", f"check_{counter.type}", stop))
+            # The step after the last pass may overflow.
+            beyond = ast.BinOp(variable, ast.Add(), stride)
+            check = lowering.imports.call("library.arithmetic", f"check_{counter.type}", beyond)
+            lowering.add(py.when(py.compare(variable, ast.Lt, stop), ast.Expr(check)))
         lowering.add(flow.Block(end, steps))
 
     # Exceptions.
@@ -234,3 +248,11 @@ class Statements:
         guard = self._guard("runas", self._apart(node.body))
         with lowering.apart() as guard.cleanup:
             lowering.discard(lowering.imports.call("linker", "leave", manager, py.load(guard.error)))
+
+
+def _perform(lowering: Lowering, node: typed.Perform) -> ast.expr:
+    Statements(lowering).block(node.block)
+    return lowering.value(node.result)
+
+
+RULES: Rules = {typed.Perform: _perform}

@@ -23,7 +23,7 @@ def _hole(lowering: Lowering, hole: typed.Hole, value: ast.expr) -> ast.expr:
         boxed = lowering.module.types.box(value, type_)
         options = py.constant(hole.format), py.constant(hole.alignment or 0)
         return lowering.imports.call("library.formatting", "format_value", boxed, *options)
-    if isinstance(value, ast.JoinedStr):
+    if isinstance(value, ast.JoinedStr) or (type_ in types.INTEGRAL and isinstance(value, ast.BinOp)):
         return value
     if type_ in (types.STRING, types.CHAR, types.GUID):
         return py.any_of([value, py.constant("")])

@@ -6,7 +6,8 @@ thread's decimal context. `float(x)` converts any number to a double, and `Decim
 """
 
 import math
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_05UP, ROUND_HALF_EVEN, Context, Decimal
+from collections.abc import Callable
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_05UP, ROUND_HALF_EVEN, Clamped, Context, Decimal, Rounded
 
 from osyflow.library.errors import DivideByZeroException, OverflowException
 
@@ -19,6 +20,8 @@ EXACT = Context(prec=120, rounding=ROUND_05UP, Emin=MIN_EMIN, Emax=MAX_EMAX, tra
 """Wide enough that only a quotient is ever rounded, and then in a way that is safe to round again."""
 UNITS = tuple(Decimal((0, (1,), -scale)) for scale in range(MAX_SCALE + 1))
 """One unit in the last place, by scale."""
+_FITTING = Context(prec=MAX_SCALE, Emin=-1, Emax=MAX_SCALE - 1, clamp=1, traps=[Rounded, Clamped])
+"""Raises unless the exact result has at most 28 digits and a scale from 0 to 28, and so needs no fitting."""
 _FIFTEEN_DIGITS = Context(prec=15, rounding=ROUND_HALF_EVEN, traps=[])
 
 
@@ -95,16 +98,20 @@ def fit_decimal(value: Decimal) -> Decimal:
     raise OverflowException("Value was either too large or too small for a Decimal.")
 
 
-def add_decimal(left: Decimal, right: Decimal) -> Decimal:
-    return fit_decimal(EXACT.add(left, right))
+def _fitted(operation: str) -> Callable[[Decimal, Decimal], Decimal]:
+    quickly, exactly = getattr(_FITTING, operation), getattr(EXACT, operation)
+
+    def operate(left: Decimal, right: Decimal) -> Decimal:
+        try:
+            result: Decimal = quickly(left, right)
+        except (Rounded, Clamped):
+            return fit_decimal(exactly(left, right))
+        return result or result.copy_abs()
+
+    return operate
 
 
-def subtract_decimal(left: Decimal, right: Decimal) -> Decimal:
-    return fit_decimal(EXACT.subtract(left, right))
-
-
-def multiply_decimal(left: Decimal, right: Decimal) -> Decimal:
-    return fit_decimal(EXACT.multiply(left, right))
+add_decimal, subtract_decimal, multiply_decimal = map(_fitted, ("add", "subtract", "multiply"))
 
 
 def divide_decimal(left: Decimal, right: Decimal) -> Decimal:

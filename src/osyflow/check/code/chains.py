@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from osyflow.check import typed
-from osyflow.check.code import calls, indexing, intrinsics, members, names, queries
+from osyflow.check.code import calls, fan_out, indexing, intrinsics, members, names, queries
 from osyflow.check.code.context import Context, Operand, Pending, after, invalid, read
 from osyflow.check.code.conversions import convert, default_value, enum_names, retype, unwrap
 from osyflow.check.code.names import EngineName, Name, NamespaceName, Qualifier, SlotName, TypeName, WorkflowName
@@ -189,7 +189,7 @@ def _follow(context: Context, current: Meaning, step: Step, steps: list[Step], t
     following = steps[-1] if steps else None
     if isinstance(following, tree.Call):
         steps.pop()
-        return _call_member(context, current, name, following, through_base)
+        return fan_out.collected(context, _call_member(context, current, name, following, through_base))
     return _read_member(context, current, name, step.span, through_base)
 
 

@@ -211,6 +211,8 @@ class Flow:
             return 0
         if isinstance(node, typed.Assign) and isinstance(node.target, typed.Variable):
             return self._value(node.value, state) & ~self._bits.get(node.target.local, 0)
+        if isinstance(node, typed.Perform):
+            return self._statement(node.block, state) or 0
         if isinstance(node, typed.Lambda):
             returns, self._returns = self._returns, []
             if node.closure.body is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from osyflow.check import symbols, typed
-from osyflow.check.code import calls, members, names, relations, workflows
+from osyflow.check.code import calls, fan_out, members, names, relations, workflows
 from osyflow.check.code.context import Context, after, invalid
 from osyflow.check.code.conversions import as_list
 from osyflow.check.code.overloads import bind
@@ -87,7 +87,8 @@ def operation(
         return invalid(node.span)
     arguments = binding.arguments if receiver is None else (receiver, *binding.arguments)
     if name.startswith("Task.When"):
-        arguments = (as_list(arguments[0], relations.element_type(arguments[0].type) or ERROR),)
+        tasks = fan_out.started(context, arguments[0]) or arguments[0]
+        arguments = (as_list(tasks, relations.element_type(tasks.type) or ERROR),)
     elif name == "Workflow.Settle":
         row = arguments[0]
         row = row.operand if isinstance(row, typed.Convert) and row.kind in ("identity", "box") else row

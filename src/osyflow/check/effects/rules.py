@@ -70,7 +70,10 @@ def _check_unreached(
 def _refuse_wait(unit: Unit, step: Step, report: Report) -> None:
     steps = chain(step, Effect.WAIT)
     if unit.closure is not None:
-        hint = "Use a 'foreach' loop. To wait for several things at once, add each task to a list for 'Task.WhenAll'."
+        hint = (
+            "Use a 'foreach' loop. To wait for several things at once, move the waits to an 'async' function, and "
+            "write 'await Task.WhenAll(items.Select(item => Work(item)))'."
+        )
     elif unit.code is not None and unit.code.workflow is not None:
         hint = f"{_WHERE_TO_WAIT} Move the wait to the 'enter' of a state."
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from typing import TYPE_CHECKING
 
-from osyflow.check.typed.base import Closure, Expression, Local, Node, Value
+from osyflow.check.typed.base import Block, Closure, Expression, Local, Node, Value
 from osyflow.check.types import Type
 
 if TYPE_CHECKING:
@@ -164,6 +164,13 @@ class Sequence(Expression, frozen=True):
     """Evaluates the effects in turn, and then gives the result."""
 
     effects: tuple[Expression, ...]
+    result: Expression
+
+
+class Perform(Expression, frozen=True):
+    """Runs the block, which no jump leaves, and then gives the result."""
+
+    block: Block
     result: Expression
 
 

@@ -214,6 +214,8 @@ def split(text: str, separators: Any, count: int | None = None, options: Enum | 
     flags = 0 if options is None else options.number
     if count is not None and not not_negative(count, "count"):
         return []
+    if count is None and not flags and len(choices) == 1 and choices[0]:
+        return text.split(choices[0])
     pieces: list[str] = []
     start = 0
     for found in re.finditer("|".join(re.escape(choice) for choice in choices if choice) or "(?!)", text):
