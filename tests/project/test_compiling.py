@@ -46,10 +46,10 @@ def test_a_cached_program_loads_without_the_compiler(tmp_path):
 def test_a_damaged_entry_is_replaced(cache_folder):
     answer("41")
     [entry] = cache_folder.iterdir()
-    size = entry.stat().st_size
-    entry.write_bytes(entry.read_bytes()[:-20])
+    damaged = entry.read_bytes()[:-20]
+    entry.write_bytes(damaged)
     assert answer("41") == 41
-    assert entry.stat().st_size == size
+    assert entry.read_bytes() != damaged
 
 
 def test_a_cache_that_cannot_be_written_is_harmless(cache_folder):

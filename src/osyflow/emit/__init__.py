@@ -18,9 +18,10 @@ from osyflow.emit import python
 from osyflow.emit.adapting import adapt
 from osyflow.emit.module import Module
 from osyflow.emit.program import generate
+from osyflow.emit.vetting import all_translate
 from osyflow.model.present import Present
 
-__all__ = ["emit", "show"]
+__all__ = ["emit", "refusals", "show"]
 
 
 def emit(model: Model, tests: bool, onto: Present | None = None) -> tuple[bytes, list[Diagnostic]]:
@@ -38,6 +39,15 @@ def emit(model: Model, tests: bool, onto: Present | None = None) -> tuple[bytes,
         warnings.simplefilter("ignore", SyntaxWarning)
         codes = tuple(compile(python.place(tree), path, "exec", dont_inherit=True) for path, tree in parts)
     return marshal.dumps(codes), module.diagnostics
+
+
+def refusals(model: Model) -> list[Diagnostic]:
+    """The diagnostics that `emit` would give with tests. No code is generated unless there are some."""
+    if all_translate(model):
+        return []
+    module = Module(model, with_tests=True)
+    generate(module)
+    return module.diagnostics
 
 
 def show(model: Model, tests: bool) -> str:

@@ -59,4 +59,4 @@ def diagnose(files: Files) -> list[Diagnostic]:
     """Every error and warning, in source order."""
     from osyflow.project import stages
 
-    return stages.on_deep_stack(lambda: stages.analyse(files.shown(), tests=True)[1])
+    return stages.on_deep_stack(lambda: stages.diagnose(files.shown()))

@@ -9,7 +9,7 @@ from typing import TypeVar
 from osyflow.check import check
 from osyflow.check.symbols import Model
 from osyflow.diagnostics import Diagnostic, Source, has_errors
-from osyflow.emit import emit
+from osyflow.emit import emit, refusals
 from osyflow.model.present import Present
 from osyflow.model.renames import Renames
 from osyflow.project import reach
@@ -86,8 +86,17 @@ def analyse(sources: Mapping[str, str], tests: bool) -> tuple[bytes | None, list
     if has_errors(diagnostics):
         return None, diagnostics
     compiled, more = emit(model, tests=tests)
-    diagnostics = sorted([*diagnostics, *more], key=lambda d: (d.primary.span.source.path, d.primary.span.start))
-    return None if has_errors(more) else compiled, diagnostics
+    return None if has_errors(more) else compiled, _in_order([*diagnostics, *more])
+
+
+def diagnose(sources: Mapping[str, str]) -> list[Diagnostic]:
+    """What `analyse` says of a program and its tests, without compiling them."""
+    model, diagnostics = check_all(sources)
+    return diagnostics if has_errors(diagnostics) else _in_order([*diagnostics, *refusals(model)])
+
+
+def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(diagnostics, key=lambda each: (each.primary.span.source.path, each.primary.span.start))
 
 
 def _checked(sources: Mapping[str, str]) -> Model:
