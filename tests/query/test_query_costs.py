@@ -20,6 +20,7 @@ entity Sale {
   [Unique] int Number;
   [Index] int Day;
   [Index] decimal Total;
+  [Index] double Weight;
   [Index] string? Coupon;
   Shop? Shop;
   Buyer? Buyer;
@@ -39,6 +40,10 @@ int WithArithmetic() => Sale.Count(s => s.Number == 7 && s.Day * 2 > 0);
 int Exists() => Shop.Count(s => s.Code == "s7" && s.Sales.Any(sale => sale.Day > 0));
 int FirstPage() => Sale.Take(5).ToList().Count;
 int SortedPage() => Sale.OrderBy(s => s.Day).Skip(5).Take(5).ToList().Count;
+int CheapestPage() => Sale.OrderBy(s => s.Total).Take(5).ToList().Count;
+int LightestPage() => Sale.OrderBy(s => s.Weight).Take(5).ToList().Count;
+int Cheapest() => Sale.MinBy(s => s.Total).Number;
+int ByTotalRange() => Sale.Count(s => s.Total > 6.5m && s.Total < 9m);
 int Latest() => Sale.Last().Number;
 int Greatest() => Sale.Max(s => s.Number);
 
@@ -52,7 +57,7 @@ int Walk() {
 }
 """
 LOOKUPS = re.findall(r"^int (By\w+|AlongPath|Correlated|WithArithmetic|Exists)\(", PROGRAM, re.MULTILINE)
-PAGES = ["FirstPage", "SortedPage", "Latest", "Greatest"]
+PAGES = ["FirstPage", "SortedPage", "CheapestPage", "LightestPage", "Cheapest", "Latest", "Greatest"]
 SALES, SHOPS = 3000, 300
 
 
@@ -86,7 +91,7 @@ class Sales:
         self.buyer = buyers[7].id
 
     def sale(self, number):
-        return {"Number": number, "Day": number, "Total": Decimal(number), "Coupon": f"c{number}"}
+        return {"Number": number, "Day": number, "Weight": number / 2, "Total": Decimal(number), "Coupon": f"c{number}"}
 
     def unit(self, caller=SYSTEM):
         return Recording(self.program.schema, self, caller)

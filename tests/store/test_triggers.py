@@ -1,8 +1,10 @@
 import time
+from contextlib import closing
 
 import pytest
 
-from osyflow import data
+import osyflow
+from osyflow import data, project
 from osyflow.library.values import make_enum
 from osyflow.model.program import Event, Program, State, Workflow
 from osyflow.model.schema import Entity, Field, Schema
@@ -10,6 +12,7 @@ from osyflow.store import engine_tables
 from osyflow.store.dialects import POSTGRESQL, SQLITE
 from osyflow.store.programs import definitions
 from osyflow.store.writes import Delete, Insert, Rejected, Update
+from tests.app.site import eventually
 from tests.store.shop import OutsiderRefused, guid, key, land, outsider, shelf, shelves
 
 ONE, TWO = guid(1), guid(2)
@@ -135,6 +138,42 @@ def test_the_store_s_own_writes_fire_only_users_triggers(database_url, opened):
     assert kiln.store.read("SELECT stage FROM audit") == [("Wet",)]
 
 
+def test_a_row_that_a_user_s_trigger_inserts_in_the_store_s_commit_is_started(database_url, opened):
+    kiln = Kiln(database_url, opened)
+    kiln.running(guid(3))  # so that the statement is already compiled
+    copy = f"INSERT INTO pot (id) VALUES ('{TWO}')"
+    user_trigger(database_url, "pot", "UPDATE", sqlite=copy, postgresql=copy)
+    kiln.running(ONE)
+    land(kiln.store, Update(kiln.pots, key(1), {"stage": "Fired"}, {}))
+    assert kiln.jobs() == [("start", TWO)]
+    land(
+        kiln.store,
+        Insert(kiln.pots, [{"id": guid(4), "size": 0, "stage": "Fired"}.get(n, "Pot") for n in kiln.pots.names]),
+    )
+    assert kiln.jobs() == []
+
+
+def test_a_user_s_trigger_is_noticed_when_it_writes_just_as_the_store_does(database_url, opened):
+    kiln = Kiln(database_url, opened, autostart=bool)
+    kiln.running(ONE)
+    land(kiln.store, Update(kiln.pots, key(1), {"stage": "Fired"}, {}))
+    kiln.jobs(f"INSERT INTO pot (id) VALUES ('{TWO}')")
+    grow = f"UPDATE pot SET size = 9 WHERE id = '{TWO}' AND NEW.id = '{ONE}'"
+    user_trigger(database_url, "pot", "UPDATE OF stage", sqlite=grow, postgresql=grow)
+    for stage in ("Wet", "Fired"):
+        land(kiln.store, Update(kiln.pots, key(1), {"stage": stage}, {}))
+        assert kiln.jobs() == [("consider", TWO)]
+
+
+def test_a_user_s_trigger_cannot_write_the_tracked_field_in_the_store_s_commit(database_url, opened):
+    kiln = Kiln(database_url, opened)
+    fire = "UPDATE pot SET stage = 'Fired'"
+    user_trigger(database_url, "pot", "INSERT", sqlite=fire, postgresql=fire)
+    row = {"id": ONE, "size": 0, "stage": "Wet", "osy_type": "Pot"}
+    [verdict] = kiln.store.commit([[Insert(kiln.pots, [row[name] for name in kiln.pots.names])]])
+    assert "workflow 'Firing'" in verdict.message
+
+
 @pytest.mark.parametrize("how", ["ABORT", "FAIL", "ROLLBACK"])
 def test_a_user_s_trigger_rejects_only_its_member(database_url, opened, how):
     store = opened(database_url)
@@ -148,3 +187,25 @@ def test_a_user_s_trigger_rejects_only_its_member(database_url, opened, how):
     verdicts = store.commit([[shelf(1)], [shelf(2), shelf(3, load=10)], [shelf(4)]])
     assert verdicts == [None, Rejected("too heavy"), None]
     assert shelves(store) == [("s1", 0), ("s4", 0)]
+
+
+ECHOING = """
+enum Stage { Open, Done }
+entity Call { int Depth; int Starts; Stage Stage; }
+workflow Answering {
+  Tracks = Call.Stage; Autostart = true; Initial = Open;
+  state Open { enter { this.Item.Starts += 1; goto Done; } }
+  terminal success Done { }
+}
+"""
+
+
+def test_a_row_and_the_one_that_its_trigger_inserts_beside_it_each_start_once(database_url):
+    compiled = project.compile_sources({"echoing.osy": ECHOING})
+    with osyflow.open(compiled, db=database_url, dispatcher=False) as app:
+        echo = 'INSERT INTO "call" (depth) SELECT 1 WHERE NEW.depth = 0'
+        user_trigger(database_url, '"call"', "INSERT", sqlite=echo, postgresql=echo)
+        app.create("Call")
+    with osyflow.open(compiled, db=database_url), closing(osyflow.store.open(database_url)) as store:
+        eventually(lambda: not store.read("SELECT 1 FROM osy_job"))
+        assert store.read('SELECT starts, stage FROM "call"') == [(1, "Done")] * 2

@@ -13,7 +13,7 @@ from osyflow import deploys, project, store
 from osyflow.app.application import App
 from osyflow.app.externs import Externs
 from osyflow.engine.engine import Engine, StepListener
-from osyflow.engine.settings import load_settings
+from osyflow.engine.settings import Settings
 from osyflow.engine.versions import Version
 from osyflow.engine.world import World
 from osyflow.model.program import Program
@@ -53,7 +53,7 @@ def open(
     `step_listeners` are told of every step, on the engine's thread.
     """
     try:
-        limits = load_settings(**settings)
+        limits = Settings.load(**settings)
     except ValueError as error:
         raise project.ProjectError(str(error)) from None
     given_url, externs = db or os.environ.get("OSY_DB"), externs or {}

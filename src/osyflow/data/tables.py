@@ -36,6 +36,10 @@ def bare_value(field: Field) -> Any:
 def describe_table(schema: Schema, root: Entity) -> Table:
     columns = [_describe_column(schema, root, field) for field in root.columns]
     indexes = {index.name: index for index in _describe_indexes(root)}
+    doubles = {column.name for column in columns if column.kind is Kind.DOUBLE}
+    for names in [index.columns for index in indexes.values() if doubles.intersection(index.columns)]:
+        name = _index_name("sorted", root.table, names)
+        indexes[name] = Index(name, names, sorts_doubles=True)
     return Table(root.table, columns, indexes=indexes.values(), entity=True)
 
 

@@ -85,7 +85,9 @@ def list_inbox(unit: UnitOfWork, program: Program, pairs: Pairs, most_rows: int)
         for slot in state.slots
         if slot.candidates is not None
     ]
-    rules = tuple(((workflow.entity.name, workflow.name, state, slot.name), slot.candidates) for workflow, state, slot in slots)
+    rules = tuple(
+        ((workflow.entity.name, workflow.name, state, slot.name), slot.candidates) for workflow, state, slot in slots
+    )
     entries = query.Inbox(None, rules).take(size + 1).read(unit, after)
     items = [
         {
@@ -169,11 +171,18 @@ def _write_cursor(listed: str, place: Sequence[Any]) -> str:
     return base64.urlsafe_b64encode(json.to_json([listed, *place]).encode()).decode().rstrip("=")
 
 
+def _cursor_value(data: Any, kind: Type) -> Any:
+    """A row can hold a double that no request may give."""
+    if kind.kind == "double" and data in ("NaN", "Infinity", "-Infinity"):
+        return float(data)
+    return _convert(data, kind, "cursor")
+
+
 def _read_cursor(cursor: str, listed: str, kinds: Sequence[Type]) -> list[Any]:
     try:
         place = json.parse(base64.urlsafe_b64decode(f"{cursor}==").decode())
         if isinstance(place, list) and place[:1] == [listed]:
-            values = [_convert(value, kind, "cursor") for value, kind in zip(place[1:], kinds, strict=True)]
+            values = [_cursor_value(value, kind) for value, kind in zip(place[1:], kinds, strict=True)]
             if all(value is not None or kind.nullable for value, kind in zip(values, kinds, strict=True)):
                 return values
     except (ValueError, JsonException, ValidationException):

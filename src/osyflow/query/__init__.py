@@ -16,12 +16,13 @@ For `data` and the engine, where `reader` is a `Reader` (the unit of work):
 - `Query`: `to_list(reader=None)`, `count(reader=None)`, `take(count)`. `Query.all(entity_name)`,
   `Query.children(row, entity_name, reference)`.
 - `search(entity, filters=[(field, operator, value)], order=[(field, descending)], skip=0, take=None) -> Query`.
+- `keysets.read_page(...)` and `Inbox(None, slots).take(count).read(reader, after)`: pages that follow a place.
 
 Generated code reaches the unit of work through `library.context.current`.
 """
 
 from osyflow.query.catalog import Catalog
-from osyflow.query.inboxes import inbox
+from osyflow.query.inboxes import Inbox, InboxPlace
 from osyflow.query.judging import fields_judged, holds, judge_writes, passes
 from osyflow.query.loading import load_children, load_rows, restricts_reading
 from osyflow.query.reader import Reader
@@ -30,11 +31,12 @@ from osyflow.query.value import Query, search
 
 __all__ = [
     "Catalog",
+    "Inbox",
+    "InboxPlace",
     "Query",
     "Reader",
     "fields_judged",
     "holds",
-    "inbox",
     "judge_writes",
     "load_children",
     "load_rows",

@@ -10,8 +10,8 @@ from typing import Any
 from osyflow.library import arithmetic
 from osyflow.model.plan import Kind
 from osyflow.query import functions
-from osyflow.query.encoding import LONG
-from osyflow.query.scalars import check_range, comparable, convert
+from osyflow.query.encoding import LONG, STORAGE
+from osyflow.query.scalars import check_range, convert
 from osyflow.query.statements import Draft
 from osyflow.query.terms import MAY_THROW, TRUE, Term
 
@@ -62,12 +62,22 @@ def aggregate(draft: Draft, name: str, term: Term | None, kind: Kind, condition:
     if term is None:
         return Term(f"count(*){only}", kind)
     if name in ("Min", "Max"):
-        return Term(f"{name.lower()}({comparable(draft, term)}){only}", term.kind, nullable=True)
+        return Term(_extreme(draft, name.lower(), term, only), term.kind, nullable=True)
     if name == "Sum":
         return _sum(draft, term, kind, only)
     total = _sum(draft, term, LONG if term.kind.name == "int" else term.kind, only)
     count = Term(f"NULLIF(count({term.text}){only}, 0)", LONG, nullable=True)
     return calculate(draft, "/", convert(draft, total, kind), convert(draft, count, kind), kind)
+
+
+def _extreme(draft: Draft, function: str, term: Term, only: str) -> str:
+    if term.kind.name != "double":
+        return f"{function}({draft.dialect.collated(term.text, STORAGE[term.kind.name])}){only}"
+    # Not-a-number is the least of all in C#, and the greatest in both databases.
+    greatest = f"max({term.text}){only}"
+    if function == "max":
+        return f"COALESCE(max(NULLIF({term.text}, 'NaN')){only}, {greatest})"
+    return f"CASE WHEN {greatest} = 'NaN' THEN {greatest} ELSE min({term.text}){only} END"
 
 
 def _sum(draft: Draft, term: Term, kind: Kind, only: str) -> Term:
@@ -98,8 +108,8 @@ def _postgres_form(draft: Draft, symbol: str, left: Term, right: Term, kind: Kin
         return _microseconds(text)
     if symbol == "/" and kind.name == "decimal":
         return f"{draft.require(functions.FIT_DECIMAL, functions.DIVIDE_DECIMAL)}({left.text}, {right.text})"
-    if symbol == "/" and kind.name == "double":
-        return f"{draft.require(functions.DIVIDE_DOUBLE)}({left.text}, {right.text})"
+    if kind.name == "double":
+        return f"{draft.require(functions.DOUBLE_OPERATORS[symbol])}({left.text}, {right.text})"
     if symbol == "%" and kind.name == "decimal":
         return f"CASE WHEN abs({left.text}) < abs({right.text}) THEN {left.text} ELSE {text} END"
     if kind.name == "decimal":

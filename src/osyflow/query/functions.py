@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from osyflow.library import arithmetic
-from osyflow.library.errors import SwitchExpressionException
+from osyflow.library.errors import InvalidOperationException, OsyException, SwitchExpressionException
 from osyflow.model.plan import Kind
 from osyflow.query.encoding import STORAGE, decoder_of
 from osyflow.query.statements import Draft
@@ -67,8 +67,8 @@ SQLITE_SUMS = {
 }
 
 
-def _postgres(name: str, signature: str, body: str) -> Routine:
-    head = f"CREATE OR REPLACE FUNCTION {name}{signature} LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE"
+def _postgres(name: str, signature: str, body: str, parallel: str = "SAFE") -> Routine:
+    head = f"CREATE OR REPLACE FUNCTION {name}{signature} LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL {parallel}"
     return Routine(name, definition=f"{head} AS $body${body}$body$")
 
 
@@ -120,30 +120,62 @@ END
 """,
 )
 
-DIVIDE_DOUBLE = _postgres(
-    "osy_divide_double",
-    "(dividend double precision, divisor double precision) RETURNS double precision",
-    """
+
+def _double_operator(name: str, symbol: str, out_of_range: str, special: str = "") -> Routine:
+    """PostgreSQL throws where C# gives an infinity or zero. Catching that is slow, so ordinary sizes go first."""
+    body = f"""
+DECLARE
+  infinity CONSTANT double precision := 'Infinity';
 BEGIN
-  IF divisor <> 0 THEN
-    RETURN dividend / divisor;
+  IF abs(one) < 1e150::float8 AND abs(other) BETWEEN 1e-150::float8 AND 1e150::float8
+      AND (one = 0 OR abs(one) > 1e-150::float8) THEN
+    RETURN one {symbol} other;
   END IF;
-  RETURN dividend * (CASE WHEN divisor::text = '-0' THEN '-Infinity' ELSE 'Infinity' END)::double precision;
+  {special}
+  BEGIN
+    RETURN one {symbol} other;
+  EXCEPTION WHEN numeric_value_out_of_range THEN
+    RETURN {out_of_range};
+  END;
 END
-""",
-)
+"""
+    signature = "(one double precision, other double precision) RETURNS double precision"
+    return _postgres(f"osy_{name}_doubles", signature, body, parallel="UNSAFE")  # catching needs a subtransaction
 
 
-def _unmatched() -> None:
+_INFINITY_OR_ZERO = "sign(one) * sign(other) * CASE WHEN {} THEN infinity ELSE 0 END"
+DOUBLE_OPERATORS = {
+    "+": _double_operator("add", "+", "sign(one) * infinity"),
+    "-": _double_operator("subtract", "-", "sign(one) * infinity"),
+    "*": _double_operator("multiply", "*", _INFINITY_OR_ZERO.format("abs(one) > 1")),
+    "/": _double_operator(
+        "divide",
+        "/",
+        _INFINITY_OR_ZERO.format("abs(one) > abs(other)"),
+        "IF other = 0 THEN RETURN one * CASE WHEN other::text = '-0' THEN -infinity ELSE infinity END; END IF;",
+    ),
+}
 
-    raise SwitchExpressionException
 
+def _thrower(name: str, exception: type[OsyException], message: str) -> Routine:
+    def throw() -> None:
+        raise exception(message)
 
-UNMATCHED = Routine(
-    "osy_unmatched",
-    scalar=_unmatched,
     # It is volatile so that the planner does not call it ahead of time.
-    definition="CREATE OR REPLACE FUNCTION osy_unmatched() RETURNS text LANGUAGE plpgsql VOLATILE AS $body$ BEGIN "
-    + _throw("SwitchExpressionException", "Non-exhaustive switch expression failed to match its input.")
-    + " END $body$",
+    head = f"CREATE OR REPLACE FUNCTION {name}() RETURNS text LANGUAGE plpgsql VOLATILE"
+    body = f"BEGIN {_throw(exception.__name__, message)} END"
+    return Routine(name, scalar=throw, definition=f"{head} AS $body$ {body} $body$")
+
+
+UNMATCHED = _thrower(
+    "osy_unmatched", SwitchExpressionException, "Non-exhaustive switch expression failed to match its input."
 )
+SEVERAL = _thrower("osy_several", InvalidOperationException, "Sequence contains more than one element")
+SEVERAL_MATCH = _thrower(
+    "osy_several_match", InvalidOperationException, "Sequence contains more than one matching element"
+)
+
+
+def throw(draft: Draft, thrower: Routine, kind: Kind) -> Term:
+    """What stands for a value of that kind, and throws if it is evaluated."""
+    return Term(MAY_THROW + draft.cast(f"{draft.require(thrower)}()", kind), kind)

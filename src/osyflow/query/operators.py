@@ -9,17 +9,18 @@ from msgspec.structs import replace
 from osyflow.library.errors import NotSupportedException, NullReferenceException
 from osyflow.library.values import Type
 from osyflow.model import plan
-from osyflow.query import arithmetic, grouping, scalars
+from osyflow.query import arithmetic, functions, grouping, scalars
 from osyflow.query.encoding import LONG, STORAGE, list_encoder
 from osyflow.query.scopes import Scope, World
 from osyflow.query.selects import Select
 from osyflow.query.shapes import Composite, Group, Row, Shape, scalar, transplant
-from osyflow.query.terms import BOOL, TRUE, Term, disjoin, firm, is_null, loosen, negate
+from osyflow.query.statements import Convert
+from osyflow.query.terms import BOOL, FALSE, TRUE, Term, disjoin, firm, is_constant, is_null, loosen, negate
 
 if TYPE_CHECKING:
     from osyflow.query.translator import Translator
 
-PICKING = frozenset({"First", "FirstOrDefault", "Single", "SingleOrDefault", "Last", "LastOrDefault"})
+PICKING = frozenset(name + ending for name in ("First", "Single", "Last", "ElementAt") for ending in ("", "OrDefault"))
 AGGREGATING = frozenset({"Any", "All", "Contains", "Count", "LongCount", "Sum", "Min", "Max", "Average"})
 
 
@@ -59,7 +60,11 @@ class Operators:
         return select if node.operand is None else self._where(select, node, scope)
 
     def picked(self, node: plan.Apply, scope: Scope, count: int) -> Select:
-        """The first `count` candidates of `First`, `Single` or `Last`."""
+        """The first `count` candidates of `First`, `Single` or `Last`, or the one of `ElementAt`."""
+        if node.operator.startswith("ElementAt"):
+            select = self.sequence(node.source, scope).unpaged()
+            select.offset, select.limit = self._count(node, scope), self._count(node, scope, lambda at: int(at >= 0))
+            return select
         select = self.matching(node, scope)
         if select.limit or node.operator.startswith("Last"):
             select = select.unpaged()
@@ -150,7 +155,7 @@ class Operators:
         key = firm(scalar(self.lambda_of(node, select.element, scope)))
         if operator.startswith("OrderBy"):
             select.sorted_by = 0
-        if not key.is_null and not key.is_parameter:
+        if not is_constant(key) and not key.is_parameter:
             select.order.insert(select.sorted_by, (key, operator.endswith("Descending")))
             select.sorted_by += 1
         return select
@@ -160,10 +165,10 @@ class Operators:
         select.where(loosen(scalar(self.lambda_of(node, select.element, scope))))
         return select
 
-    def _count(self, node: plan.Apply, scope: Scope) -> str:
+    def _count(self, node: plan.Apply, scope: Scope, convert: Convert = lambda count: max(count, 0)) -> str:
         assert isinstance(node.operand, plan.Argument)
         origin = scope.frame.origin(node.operand.index)
-        return self.draft.parameter(origin, LONG, nullable=False, convert=lambda count: max(count, 0)).text
+        return self.draft.parameter(origin, LONG, nullable=False, convert=convert).text
 
     def _pick(self, node: plan.Apply, scope: Scope) -> Shape:
         select = self.picked(node, scope, 1)
@@ -172,12 +177,29 @@ class Operators:
             raise NotSupportedException("The database cannot pick a whole group. Select its key or its totals first.")
         if isinstance(element, Composite):
             element = replace(element, present=element.present or TRUE)
-        picked = transplant(element, select.value)
+        several = self._has_several(node, scope)
+        thrower = functions.SEVERAL if node.operand is None else functions.SEVERAL_MATCH
+
+        def export(term: Term) -> Term:
+            if several is not FALSE:
+                term = scalars.choose(
+                    self.draft, several, functions.throw(self.draft, thrower, term.kind), term, term.kind
+                )
+            return select.value(term)
+
+        picked = transplant(element, export)
         assert node.kind is not None
         if isinstance(picked, Term) and node.operator.endswith("OrDefault") and not node.kind.nullable:
             default = self.draft.literal(default_of(node.kind, self.draft.catalog), node.kind)
             return scalars.coalesce(self.draft, picked, default, node.kind)
         return picked
+
+    def _has_several(self, node: plan.Apply, scope: Scope) -> Term:
+        if not node.operator.startswith("Single"):
+            return FALSE
+        second = self.matching(node, scope).unpaged()
+        second.order, second.limit, second.offset = [], "1", "1"
+        return second.exists()
 
     def _contains(self, node: plan.Apply, scope: Scope) -> Term:
         assert node.operand is not None

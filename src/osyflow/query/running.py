@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from osyflow.library.context import current
-from osyflow.library.errors import InvalidOperationException
+from osyflow.library.errors import ArgumentOutOfRangeException, InvalidOperationException
 from osyflow.library.values import not_null
 from osyflow.model import plan
 from osyflow.query.batching import run_on_children
@@ -45,19 +45,20 @@ def _compose(draft: Draft, shape: Outline) -> Statement:
 
 def _picker(node: plan.Apply, draft: Draft) -> Callable[[list[Any]], Any]:
     assert node.kind is not None
-    default = default_of(node.kind, draft.catalog)
-    may_be_empty, matching = node.operator.endswith("OrDefault"), node.operand is not None
+    return partial(pick, node.operator, default=default_of(node.kind, draft.catalog), matching=node.operand is not None)
 
-    def pick(elements: list[Any]) -> Any:
-        if len(elements) == 1:
-            return elements[0]
-        if elements:
-            raise InvalidOperationException(f"Sequence contains more than one {'matching ' * matching}element")
-        if may_be_empty:
-            return default
-        raise InvalidOperationException(f"Sequence contains no {'matching element' if matching else 'elements'}")
 
-    return pick
+def pick(operator: str, elements: list[Any], default: Any = None, *, matching: bool = False) -> Any:
+    """The result of `First` and its like, from the one or two candidates that were read."""
+    if len(elements) == 1:
+        return elements[0]
+    if elements:
+        raise InvalidOperationException(f"Sequence contains more than one {'matching ' * matching}element")
+    if operator.endswith("OrDefault"):
+        return default
+    if operator == "ElementAt":
+        raise ArgumentOutOfRangeException("Index was out of range.").about("index")
+    raise InvalidOperationException(f"Sequence contains no {'matching element' if matching else 'elements'}")
 
 
 def _compose_total(translator: Translator, node: plan.Apply, scope: Scope) -> Statement:

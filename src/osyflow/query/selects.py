@@ -8,6 +8,7 @@ from osyflow.query.scalars import comparable
 from osyflow.query.shapes import Shape, transplant
 from osyflow.query.statements import Draft
 from osyflow.query.terms import BOOL, FALSE, TRUE, Term, conjoin, firm
+from osyflow.store.dialects import is_a_number
 
 SortKey = tuple[Term, bool]
 """A value, and whether it descends."""
@@ -52,12 +53,17 @@ class Select:
         keys = []
         for key, descends in self.order:
             nulls = (" NULLS LAST" if descends else " NULLS FIRST") if key.nullable else ""
-            keys.append(comparable(self.draft, key) + " DESC" * descends + nulls)
+            keys += [text + " DESC" * descends + nulls for text in self._sorted_as(key)]
         return "ORDER BY " + ", ".join(keys)
+
+    def _sorted_as(self, key: Term) -> list[str]:
+        text = comparable(self.draft, key)
+        return [is_a_number(text), text] if key.kind.name == "double" else [text]
 
     def with_sort_keys(self, columns: list[str]) -> list[str]:
         """SQLite merges the halves of an overlay by their indexes only if the sort keys are among the columns."""
-        return [*columns, *(key.text for key, _ in self.order if self.is_overlaid and key.text not in columns)]
+        keys = (text for key, _ in self.order if self.is_overlaid for text in self._sorted_as(key))
+        return [*columns, *(text for text in keys if text not in columns)]
 
     def render(self, columns: Sequence[str], *, ordered: bool = False, aggregates: bool = False) -> str:
         """The SQL. A page is always ordered."""

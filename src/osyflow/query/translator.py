@@ -14,7 +14,6 @@ from osyflow.query.shapes import Composite, Group, Passed, Row, Shape, scalar, t
 from osyflow.query.statements import USER, Draft
 from osyflow.query.terms import (
     FALSE,
-    MAY_THROW,
     TRUE,
     UNKNOWN,
     Term,
@@ -168,7 +167,7 @@ class Translator:
             case "concat", _:
                 return scalars.concatenate(draft, terms)
             case "unmatched", []:
-                return Term(MAY_THROW + draft.cast(f"{draft.require(functions.UNMATCHED)}()", kind), kind)
+                return functions.throw(draft, functions.UNMATCHED, kind)
             case "??", [left, right]:
                 return scalars.coalesce(draft, left, right, kind)
             case "&", [left, right] if kind.name == "bool":

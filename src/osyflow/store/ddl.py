@@ -1,6 +1,6 @@
 """The SQL that creates tables, columns, indexes and triggers."""
 
-from osyflow.store.dialects import Dialect
+from osyflow.store.dialects import Dialect, is_a_number
 from osyflow.store.tables import ID, ORDER, Column, Generated, Index, Kind, Table, Trigger, quote, quote_all
 
 OWN_WRITE = "osy.own_write"
@@ -71,7 +71,12 @@ def add_references(dialect: Dialect, table: Table, columns: list[Column]) -> lis
 
 def create_index(dialect: Dialect, table: Table, index: Index) -> str:
     name, on = quote(index.name), quote(table.name)
-    terms = [dialect.equatable(quote(column), table.column(column).kind) for column in index.columns]
+    terms, nullable = [], []
+    for column in map(table.column, index.columns):
+        term = dialect.equatable(quote(column.name), column.kind)
+        own = [is_a_number(term), term] if index.sorts_doubles and column.kind is Kind.DOUBLE else [term]
+        terms += own
+        nullable += [column.nullable] * len(own)
     if _is_constraint(dialect, index, table.entity):
         rule = f"UNIQUE ({', '.join(terms)})"
         if index.where:
@@ -82,7 +87,6 @@ def create_index(dialect: Dialect, table: Table, index: Index) -> str:
         terms.append("(0 + 0)")
     if dialect.name == "postgresql" and table.entity:
         # That is how queries sort, and an index serves only its own order and the reverse.
-        nullable = (table.column(column).nullable for column in index.columns)
         terms = [term + " NULLS FIRST" * is_nullable for term, is_nullable in zip(terms, nullable, strict=True)]
         terms.append(ORDER)  # it breaks their ties, and SQLite's indexes end in it by themselves
     where = f" WHERE {index.where}" if index.where else ""
@@ -109,7 +113,7 @@ def create_trigger(dialect: Dialect, trigger: Trigger) -> list[str]:
     refusal = dialect.literal(Kind.TEXT, trigger.refusal)
     if dialect.name == "sqlite":
         action = f"SELECT RAISE(ABORT, {refusal})" if trigger.refusal else trigger.statement
-        # On the store's own connections, all that these triggers read is null.
+        # For the store's own writes, all that these triggers read is null.
         row = "OLD" if trigger.event == "DELETE" else "NEW"
         return [f"{head} WHEN {row}.{ID} IS NOT NULL AND ({condition}) BEGIN {action}; END"]
     action = f"RAISE check_violation USING MESSAGE = {refusal}" if trigger.refusal else trigger.statement

@@ -25,6 +25,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from osyflow.store import decimal_keys
 from osyflow.store.tables import ID, ORDER, Kind, Table, quote, quote_all
 
 Converter = Callable[[Any], Any]
@@ -89,8 +90,12 @@ class Dialect:
         return sql
 
     def comparable(self, sql: str, kind: Kind) -> str:
-        """`sql` in a form that `<`, ORDER BY, GROUP BY, DISTINCT, min and max judge by value."""
+        """`sql` in a form that `<` and ORDER BY judge by value, and that an index can serve."""
         return sql
+
+    def collated(self, sql: str, kind: Kind) -> str:
+        """`sql` itself, in a form that min and max judge by value."""
+        return self.comparable(sql, kind)
 
     def literal(self, kind: Kind, value: Any) -> str:
         """A Python value as SQL, for definitions, which cannot have parameters."""
@@ -111,6 +116,11 @@ class Dialect:
             f" UNION ALL SELECT {columns}, CAST(coalesce({stored_order}, {ORDER}) AS {self.types[Kind.INTEGER]})"
             f" FROM {pending} AS osy_shown WHERE osy_unit = ?0 AND {ORDER} IS NOT NULL)"
         )
+
+
+def is_a_number(double: str) -> str:
+    """What goes before a double in an order. Both databases put not-a-number last, and C# puts it first."""
+    return f"({double} <> 'NaN')"
 
 
 def pending_name(table: str) -> str:
@@ -206,11 +216,12 @@ class _Sqlite(Dialect):
         return _json(list(map(encoder, values) if encoder else values)).decode()
 
     def equatable(self, sql: str, kind: Kind) -> str:
-        if kind is not Kind.DECIMAL:
-            return sql
-        return f"(CASE WHEN instr({sql}, '.') THEN rtrim(rtrim({sql}, '0'), '.') ELSE {sql} END)"
+        return decimal_keys.key_sql(sql) if kind is Kind.DECIMAL else sql
 
     def comparable(self, sql: str, kind: Kind) -> str:
+        return self.equatable(sql, kind)
+
+    def collated(self, sql: str, kind: Kind) -> str:
         return f"({sql} COLLATE {DECIMAL_COLLATION})" if kind is Kind.DECIMAL else sql
 
     def literal(self, kind: Kind, value: Any) -> str:

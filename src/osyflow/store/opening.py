@@ -1,19 +1,24 @@
 """From a URL to a store."""
 
+import math
+
 from osyflow.store.database import Database
 from osyflow.store.errors import StoreError
 from osyflow.store.protocol import Store
 
 _SQLITE = "sqlite:///"
 _POSTGRESQL = ("postgresql://", "postgres://")
+_SHORTEST_STALL, _LONGEST_STALL = 2.0, 15.0
+"""A busy machine must not pass for a paused process, and others must get their locks before their patience ends."""
 
 
-def open(url: str, *, patience: float = 30.0) -> Store:
+def open(url: str, *, patience: float = 30.0, lease: float = math.inf) -> Store:
     """The store at `sqlite:///file` (created if missing; four slashes for an absolute path) or `postgresql://...`.
 
     `patience` is how many seconds a call waits for a lock, or to learn the fate of a commit, before it gives up.
+    PostgreSQL ends the transaction of a process that is paused, and so frees its locks, soon after `lease` seconds.
     """
-    return _open(url, patience, throwaway=False)
+    return _open(url, patience, lease, throwaway=False)
 
 
 def open_throwaway(url: str | None = None, *, patience: float = 30.0) -> Store:
@@ -21,10 +26,10 @@ def open_throwaway(url: str | None = None, *, patience: float = 30.0) -> Store:
 
     Prepare it once, `reset` it between tests, and `close` it to remove it.
     """
-    return _open(url or f"{_SQLITE}:memory:", patience, throwaway=True)
+    return _open(url or f"{_SQLITE}:memory:", patience, math.inf, throwaway=True)
 
 
-def _open(url: str, patience: float, *, throwaway: bool) -> Store:
+def _open(url: str, patience: float, lease: float, *, throwaway: bool) -> Store:
     if url.startswith(_SQLITE) and url != _SQLITE:
         from osyflow.store.sqlite.backend import SqliteBackend
 
@@ -37,5 +42,6 @@ def _open(url: str, patience: float, *, throwaway: bool) -> Store:
             raise StoreError("PostgreSQL needs its driver: pip install 'osyflow[postgres]'") from error
         from osyflow.store.postgresql.backend import PostgresqlBackend
 
-        return Database(PostgresqlBackend(url, patience, throwaway=throwaway), patience, throwaway=throwaway)
+        stall = min(max(1.5 * lease, _SHORTEST_STALL), _LONGEST_STALL)
+        return Database(PostgresqlBackend(url, patience, stall, throwaway=throwaway), patience, throwaway=throwaway)
     raise StoreError("a database URL is sqlite:///FILE or postgresql://USER@HOST/DATABASE")

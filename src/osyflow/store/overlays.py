@@ -27,7 +27,10 @@ def side_table(table: Table) -> Table:
     No index has the unit, so that no planner can prefer it to the index that a query means to use.
     """
     columns = [Column(column.name, column.kind, nullable=True) for column in table.columns]
-    indexes = [Index(pending_name(index.name) + "_index", index.columns) for index in table.indexes]
+    indexes = [
+        Index(pending_name(index.name) + "_index", index.columns, sorts_doubles=index.sorts_doubles)
+        for index in table.indexes
+    ]
     return Table(
         pending_name(table.name),
         [*columns, Column(UNIT, Kind.INTEGER), Column(ORDER, Kind.INTEGER, nullable=True)],

@@ -65,6 +65,8 @@ class Index(Struct, frozen=True):
     columns: tuple[str, ...]
     unique: bool = False
     where: str | None = None
+    sorts_doubles: bool = False
+    """It has not-a-number first, and so serves orders, but not searches."""
 
 
 class Table:

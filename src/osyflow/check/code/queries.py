@@ -44,6 +44,8 @@ _AGGREGATES = ("Sum", "Min", "Max", "Average")
 _BULK: dict[str, Literal["Update", "Delete", "Insert"]] = {"Update": "Update", "Delete": "Delete", "Insert": "Insert"}
 _LOADERS = ("ToDictionary", "ToLookup")
 """Library methods that take a lambda, and whose very purpose is to load the rows."""
+_ON_ENTITIES = ("MinBy", "MaxBy", "ElementAt", "ElementAtOrDefault", "Order", "OrderDescending")
+"""The database runs these, except on a child collection, which is loaded."""
 
 NAMES = (
     *("Where", "Select", "GroupBy", "Include", "Skip", "Take", "Distinct", "ToList", "All", "Contains"),
@@ -64,6 +66,10 @@ def _forms(name: str, element: Type) -> list[Candidate]:
 
     if name in _ORDERINGS or name == "Include":
         return [selecting(same)]
+    if name in _ON_ENTITIES:
+        if name.startswith("ElementAt"):
+            return [Candidate((Formal("index", INT),), element)]
+        return [Candidate((), same) if name.startswith("Order") else selecting(element)]
     if name in _PICKS or name in _TALLIES:
         returns = _TALLIES.get(name, element)
         return [Candidate((), returns), Candidate(test, returns)]
@@ -91,7 +97,7 @@ def call_on_query(context: Context, source: typed.Expression, name: str, node: t
     assert isinstance(source.type, Builtin)
     if name == "OfType" and isinstance(source, typed.QueryRoot) and (narrowed := _subtype_root(context, source, node)):
         return narrowed
-    if not _is_operator(name, node):
+    if not _is_operator(name, node, source):
         if name in _LOADERS or not _takes_lambda(node) or _is_of_children(source):
             return None
         if not members.overloads(context, source.type, name):
@@ -136,7 +142,9 @@ def _subtype_root(context: Context, source: typed.QueryRoot, node: tree.Call) ->
     return invalid(node.span) if wanted is not None and has_error(wanted) else None
 
 
-def _is_operator(name: str, node: tree.Call) -> bool:
+def _is_operator(name: str, node: tree.Call, source: typed.Expression) -> bool:
+    if name in _ON_ENTITIES:
+        return len(node.arguments) == (0 if name.startswith("Order") else 1) and not _is_of_children(source)
     if name in _BULK:
         return True
     if name not in NAMES or len(node.arguments) > 1:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from osyflow.check import symbols, typed, types
 from osyflow.diagnostics import Diagnostic
 from osyflow.emit import python as py
+from osyflow.emit.queries import inboxes
 from osyflow.emit.queries.host import Host
 from osyflow.emit.queries.lowering import BOOL, Lowering
 from osyflow.emit.queries.refusals import Untranslatable
@@ -27,16 +28,16 @@ class QueryEmitter:
     def handles(self, expression: typed.Expression) -> bool:
         if isinstance(expression, typed.Convert):
             return expression.kind == "materialize" and types.is_named(expression.operand.type, "Query")
-        return isinstance(
-            expression, typed.QueryRoot | typed.ChildRows | typed.QueryOperator | typed.Bulk | typed.Inbox
-        )
+        if isinstance(expression, typed.QueryRoot | typed.ChildRows | typed.QueryOperator | typed.Bulk):
+            return True
+        return inboxes.recognise(expression) is not None
 
     def expression(self, expression: typed.Expression, host: Host) -> ast.expr:
         if isinstance(expression, typed.Bulk):
             action = [] if expression.action is None else [expression.action]
             return py.method(host.value(expression.source), expression.operator.lower(), *map(host.value, action))
-        if isinstance(expression, typed.Inbox):
-            return self._inbox(expression.entity, host)
+        if (use := inboxes.recognise(expression)) is not None:
+            return inboxes.emit(use, self._inbox(use.entity, host), host)
         if isinstance(expression, typed.ChildRows):
             link = map(py.constant, (expression.collection.child.name, expression.collection.foreign_key.name))
             return py.method(host.runtime(_QUERY, "Query"), "children", host.value(expression.target), *link)
@@ -118,7 +119,7 @@ class QueryEmitter:
             for slot in state.slots.values()
             if slot.candidates is not None
         ]
-        return py.call(host.runtime(_QUERY, "inbox"), py.constant(entity.name), py.tuple_of(slots))
+        return py.call(host.runtime(_QUERY, "Inbox"), py.constant(entity.name), py.tuple_of(slots))
 
     def _refuse(self, refusal: Untranslatable, *, in_rule: bool) -> ast.expr:
         if refusal.span not in self._reported:

@@ -18,14 +18,15 @@ BOOL = plan.Kind("bool")
 
 _CHAINING = frozenset(
     {"Where", "Select", "OrderBy", "OrderByDescending", "ThenBy", "ThenByDescending", "GroupBy"}
-    | {"Skip", "Take", "Distinct"}
+    | {"Skip", "Take", "Distinct", "Order", "OrderDescending"}
 )
 _FINAL = frozenset(
     {"First", "FirstOrDefault", "Single", "SingleOrDefault", "Last", "LastOrDefault", "Contains"}
+    | {"MinBy", "MaxBy", "ElementAt", "ElementAtOrDefault"}
     | {"Any", "All", "Count", "LongCount", "Sum", "Min", "Max", "Average"}
 )
 _TRANSPARENT = frozenset({"Include", "ToList", "ToArray", "AsEnumerable"})
-_TAKING_A_VALUE = frozenset({"Skip", "Take", "Contains"})
+_TAKING_A_VALUE = frozenset({"Skip", "Take", "Contains", "ElementAt", "ElementAtOrDefault"})
 _SYNONYMS = {"Exists": "Any", "TrueForAll": "All", "Length": "Count", "ContainsKey": "Contains"}
 _ABOUT_THE_CALLER = frozenset({"IsAuthenticated", "IsAnonymous", "Session.CurrentUser"})
 _NUMBERS = frozenset({"int", "long", "double", "decimal"})
@@ -78,7 +79,8 @@ class Lowering:
             result = plan.Kept(self.arguments.add_immediate(self._host.value(expression)))
         for link in reversed(chain):
             if link.operator in _TAKING_A_VALUE:
-                result = plan.Apply(result, link.operator, -1, self._immediate(link.arguments[0]))
+                kind = self.kind(link.type) if link.operator in _FINAL else None
+                result = plan.Apply(result, link.operator, -1, self._immediate(link.arguments[0]), kind)
             else:
                 result = self._apply(link, result, link.operator, link.arguments)
         return result
@@ -311,7 +313,7 @@ class Lowering:
         return plan.Construct(builder, names, values, isinstance(node, typed.NewAnonymous))
 
     def _library(self, node: typed.LibraryCall) -> plan.Expression:
-        name, operands = _parts(node)
+        name, operands = parts_of(node)
         if operands and types.is_named(operands[0].type, "IGrouping") and name == "Key":
             return plan.Member(self.value(operands[0]), name)
         if operands and element_type(operands[0].type) is not None and _SYNONYMS.get(name, name) in _FINAL:
@@ -350,7 +352,7 @@ class Lowering:
                 raise Untranslatable(node.span, f"an operator on a '{node.type}' for each row")
             return plan.Items(index, self.kind(element))
         if isinstance(node, typed.LibraryCall):
-            name, operands = _parts(node)
+            name, operands = parts_of(node)
             if name in _CHAINING | _TRANSPARENT and element_type(operands[0].type) is not None:
                 return self._apply(node, self._sequence(operands[0]), name, operands[1:])
         elif isinstance(node, typed.Variable | typed.AnonymousAccess):
@@ -365,6 +367,12 @@ class Lowering:
         if operator in _TRANSPARENT:
             return source
         kind = self.kind(node.type) if operator in _FINAL else None
+        if not operands and operator in ("Order", "OrderDescending"):
+            self._require_comparable(node, element_type(node.type) or node.type)
+            self._variables += 1
+            return plan.Apply(
+                source, operator.replace("Order", "OrderBy"), self._variables, plan.Variable(self._variables)
+            )
         if not operands:
             return plan.Apply(source, operator, kind=kind)
         operand = operands[0]
@@ -383,10 +391,24 @@ class Lowering:
         self._assignable.update(closure.locals)
         body = self.value(closure.expression)
         del self._bound[closure.parameters[0]]
-        orders = operator.startswith(("OrderBy", "ThenBy", "Min", "Max"))
-        if orders and self.kind(closure.expression.type).name in ("object", "row", "bytes"):
-            raise Untranslatable(closure.expression.span, f"a comparison of '{closure.expression.type}' values")
+        if operator.startswith(("OrderBy", "ThenBy", "Min", "Max")):
+            self._require_comparable(closure.expression, closure.expression.type)
+        if kind is not None and operator in ("MinBy", "MaxBy"):
+            return _first_by(source, operator, number, body, kind)
         return plan.Apply(source, operator, number, body, kind)
+
+    def _require_comparable(self, node: typed.Expression, type_: types.Type) -> None:
+        if self.kind(type_).name in ("object", "row", "bytes"):
+            raise Untranslatable(node.span, f"a comparison of '{type_}' values")
+
+
+def _first_by(source: plan.Expression, operator: str, number: int, key: plan.Expression, kind: plan.Kind) -> plan.Apply:
+    """`MinBy` or `MaxBy`, which both pass over null keys."""
+    if operator == "MaxBy":
+        ordered = plan.Apply(source, "OrderByDescending", number, key)
+    else:
+        ordered = plan.Apply(plan.Apply(source, "OrderBy", number, _is_null(key)), "ThenBy", number, key)
+    return plan.Apply(ordered, "FirstOrDefault" if kind.nullable else "First", kind=kind)
 
 
 def _children(parent: plan.Expression, collection: symbols.Collection) -> plan.Expression:
@@ -404,7 +426,7 @@ def _is_object_or_null(node: typed.Conditional) -> bool:
     return makes and any(isinstance(each, typed.Constant) for each in branches)
 
 
-def _parts(node: typed.LibraryCall) -> tuple[str, tuple[typed.Expression, ...]]:
+def parts_of(node: typed.LibraryCall) -> tuple[str, tuple[typed.Expression, ...]]:
     """A member's name, and its receiver and arguments."""
     operands = node.arguments if node.receiver is None else (node.receiver, *node.arguments)
     return signatures.parse(node.member.signature).name, operands

@@ -29,9 +29,6 @@ _PLAN_LIFETIME = 0.5
 _BRIEF_WAIT = "50ms"
 """For a row's lock. The caller's other work waits meanwhile, and a hopeful commit locks rows in no set order."""
 
-_STALL = "15s"
-"""The server ends a transaction whose process has been paused for this long, and so frees its locks."""
-
 _DEFINITIONS_LOCK = int.from_bytes(b"osyflow")
 _FORGET_PLANS = ("DISCARD PLANS", ())
 
@@ -48,7 +45,7 @@ _FAILURES = (Busy, Refused, ConnectionLost, StoreError)
 
 
 class PostgresqlBackend:
-    def __init__(self, url: str, patience: float, *, throwaway: bool) -> None:
+    def __init__(self, url: str, patience: float, stall: float, *, throwaway: bool) -> None:
         self.dialect = POSTGRESQL
         self._address = Address(url)
         self.location = self._address.location
@@ -69,7 +66,7 @@ class PostgresqlBackend:
         self._session = {"jit": "'off'", "extra_float_digits": "'3'"}
         if self._schema:
             self._session["search_path"] = f"'{self._schema}'"
-        self._settings = {purpose: self._settings_for(purpose, patience) for purpose in get_args(Purpose)}
+        self._settings = {purpose: self._settings_for(purpose, patience, stall) for purpose in get_args(Purpose)}
         try:
             self._send([(f"CREATE SCHEMA {self._schema}", ())] if self._schema else [("SELECT 1", ())], prepare=False)
         except (Busy, Refused, ConnectionLost, StoreUnavailable) as error:
@@ -78,7 +75,9 @@ class PostgresqlBackend:
                 raise
             raise StoreUnavailable(f"{self.location} is unavailable: {error}") from None
 
-    def _settings_for(self, purpose: Purpose, patience: float) -> Statement:
+    def _settings_for(self, purpose: Purpose, patience: float, stall: float) -> Statement:
+        if purpose == "definitions":
+            stall = max(stall, patience / 2)  # a deploy computes between its statements
         durable = "replace(current_setting('synchronous_commit'), 'off', 'on')"
         settings = self._session | {
             OWN_WRITE: "'on'",
@@ -86,7 +85,7 @@ class PostgresqlBackend:
             "lock_timeout": f"'{_BRIEF_WAIT}'"
             if purpose in ("hopeful", "careful")
             else f"'{max(round(patience * 1000), 1)}ms'",
-            "idle_in_transaction_session_timeout": f"'{_STALL}'",
+            "idle_in_transaction_session_timeout": f"'{round(stall * 1000)}ms'",
         }
         if purpose in ("hopeful", "careful"):
             # Every write is by key. Left to itself, a plan made while a table is small would scan it.

@@ -12,6 +12,7 @@ from osyflow.store.batches import Batch, Shape
 from osyflow.store.dialects import SQLITE
 from osyflow.store.errors import Superseded
 from osyflow.store.protocol import Routine, Row, Statement
+from osyflow.store.sqlite.arming import Arming
 from osyflow.store.sqlite.connection import connect, sort_error
 from osyflow.store.sqlite.statements import lookup_sql, write_sql
 from osyflow.store.sqlite.violations import find_reference, find_unique
@@ -27,6 +28,7 @@ class SqliteBackend:
         self.dialect = SQLITE
         self.location = f"the SQLite database {path}"
         self._connection = connect(path, self.location, patience)
+        self._arming = Arming(self._connection)
         self._cursor = self._connection.cursor()
         self._has_savepoint = False
         self._is_altering = False
@@ -35,7 +37,10 @@ class SqliteBackend:
 
     def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         try:
-            return self._cursor.execute(sql, parameters).fetchall()
+            try:
+                return self._cursor.execute(sql, parameters).fetchall()
+            except apsw.AuthError:
+                return self._arming.retry(sql, parameters)
         except apsw.Error as error:
             raise sort_error(error, self.location) from None
         except UnicodeEncodeError:

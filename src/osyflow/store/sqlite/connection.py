@@ -7,6 +7,7 @@ from pathlib import Path
 
 import apsw
 
+from osyflow.store import decimal_keys
 from osyflow.store.backend import Busy, Refused
 from osyflow.store.dialects import DECIMAL_COLLATION
 from osyflow.store.errors import OutcomeUnknown, StoreUnavailable
@@ -50,7 +51,7 @@ def connect(path: str, location: str, patience: float) -> apsw.Connection:
         raise StoreUnavailable(f"{location} cannot be opened: {error}") from None
     connection.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)  # a missing column must be an error, not a string
     connection.create_collation(DECIMAL_COLLATION, _compare_decimals)
-    connection.authorizer = _disarm_our_triggers
+    connection.create_scalar_function(decimal_keys.FUNCTION, decimal_keys.key_of, 1, deterministic=True)  # type: ignore[arg-type]
     return connection
 
 
@@ -78,13 +79,3 @@ def _wait_for_lock(waits: int) -> bool:
 
 def _compare_decimals(left: str, right: str) -> int:
     return int(Decimal(left).compare(Decimal(right)))
-
-
-def _disarm_our_triggers(action: int, _: str | None, __: str | None, ___: str | None, trigger: str | None) -> int:
-    """Within our triggers, make each column read as null and each insert do nothing.
-
-    This is settled when a statement is compiled, so commits pay nothing for it, and users' triggers still fire.
-    """
-    if trigger is not None and trigger.startswith("osy_") and action in (apsw.SQLITE_READ, apsw.SQLITE_INSERT):
-        return apsw.SQLITE_IGNORE
-    return apsw.SQLITE_OK
