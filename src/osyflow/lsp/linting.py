@@ -37,7 +37,7 @@ class Linter:
 
 
 def _lint(sources: dict[str, str]) -> list[Diagnostic]:
-    return stages.on_deep_stack(lambda: stages.analyse(sources, tests=True)[1])
+    return stages.on_deep_stack(lambda: stages.diagnose(sources))
 
 
 def _prepare() -> None:
