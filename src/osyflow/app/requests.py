@@ -104,15 +104,6 @@ def update(context: Caller, row: Any, fields: Mapping[str, Any]) -> Any:
 
 
 def assign(row: Row, values: Mapping[str, Any]) -> None:
-    """A value for a field that the caller cannot read is judged as a change, or success would confirm a guess at it."""
-    entity = row.entity
-    given = (entity.fields[name] for name, value in values.items() if value is not None)
-    if unseen := [field for field in given if row.masked >> field.position & 1]:
-        denied = query.judge_writes(row.unit, entity, "update", [row.id], stored=True).get(row.id)
-        for field in unseen:
-            if denied is None or field.name in denied or field.immutable or field.tracked_by:
-                message = entity.row_class.layout.security_message
-                raise NotAuthorized(message or f"The caller may not change {entity.name}.{field.name}.")
     for name, value in values.items():
         setattr(row, f"m_{name}", value)
 

@@ -29,7 +29,7 @@ def _is_chosen(change: Change, field: Field) -> bool:
         return False
     if change.kind == "created":
         return bool(change.new[position] != default_of(field))
-    return differs(change.old[position], change.new[position])
+    return bool(row.masked >> position & 1) or differs(change.old[position], change.new[position])
 
 
 def check_tracked_fields(change: Change, owner: str) -> None:

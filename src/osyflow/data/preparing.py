@@ -60,7 +60,7 @@ def _collect(unit: UnitOfWork) -> tuple[Changes, list[Row]]:
         if stored is None:
             changes.rows.append(Change(row, "created"))
             continue
-        changed = 0
+        changed = row.written & row.masked  # or a commit that passed would confirm a guess at a hidden value
         for position in positions((row.written | row.forced) & ~layout.modified):
             if differs(stored[position], values[position]):
                 changed |= 1 << position

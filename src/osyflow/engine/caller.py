@@ -66,6 +66,10 @@ class Caller(Activity):
         self.leave_contest()
         self._recent = {}
 
+    def yield_turn(self) -> None:
+        self.leave_contest()
+        super().yield_turn()
+
     def leave_contest(self) -> None:
         if self.contested is not None:
             self.engine.contests.give_back(self.contested)
@@ -103,9 +107,9 @@ class Caller(Activity):
             self._lend_row(flight, direct.job)
             direct.follows = change
             flight.todo.append(direct)
+        flight.contested, self.contested = self.contested, None
         try:
             flight.drain()
-            self.leave_contest()
             flight.wait_for_errands(None if direct else engine.deadline(began, patience))
         except Outage as outage:
             if not (direct.landed if direct else change and change.landed):
@@ -142,7 +146,6 @@ class Caller(Activity):
             None, rows, jobs_with_reactions(self, rows), writes=self.writes, unit=self.unit, origin=self.origin
         )
         flight.draft.stage(change)
-        flight.urgent = self.contested is not None
         if self.starts_at_once:
             flight.todo.extend(flight.triggers_from(change, awaited=True))
         return change

@@ -60,13 +60,12 @@ class Flight:
         self.redo: list[Trigger] = []
         self.errands: list[Errand] = []
         self.setbacks = 0
-        self.urgent = False
-        """Its caller has lost a race, and is first in line for the row."""
+        self.contested: Conflict | None = None
+        """The row for which it is first in line. It gives that place up before any wait but a commit."""
         self.landed_rows: dict[tuple[str, str], Sequence[Any]] = {}
         """The rows of the last commit, if they are known to be current."""
         self._held: dict[RunKey, None] = {}
         self._blocked: dict[RunKey, list[Trigger]] = {}
-        self._contested: Conflict | None = None
         self._riders: list[Rider] = []
         self._sure = True
         self._taken = 0
@@ -127,6 +126,7 @@ class Flight:
         if not self.flush():
             self.redo.append(trigger)
             return
+        self.end_contest()
         engine, errand = self.engine, Errand(trigger.awaited)
         own = Flight(engine, self.patience)
         own._sure = False
@@ -224,7 +224,7 @@ class Flight:
         for key in self._held:
             self.engine.runs.give_back(key)
         self._held.clear()
-        self._end_contest()
+        self.end_contest()
 
     def flush(self) -> bool:
         """Land the draft. False means that some of it failed, and is now in `redo`."""
@@ -234,10 +234,10 @@ class Flight:
                 self.draft, self._sure = Draft(self.engine), False
             return True
         self.draft, self._sure, self.landed_rows = Draft(self.engine), False, {}
-        draft.land(urgent=self.urgent or self._contested is not None)
+        draft.land(urgent=self.contested is not None)
         if draft.queue[-1].landed:
             self.landed_rows = draft.rows
-            self._end_contest()
+            self.end_contest()
             return True
         self.setbacks += 1
         failed = [change for change in draft.queue if not change.landed]
@@ -256,19 +256,18 @@ class Flight:
 
     def _contest(self, conflict: Conflict) -> None:
         """Queue up with the others who lost this row. The first in line commits first, so nobody starves."""
-        if conflict != self._contested:
-            self._end_contest()
+        if conflict != self.contested:
+            self.end_contest()
             self.engine.contests.take(conflict)
-            self._contested = conflict
+            self.contested = conflict
 
-    def _end_contest(self) -> None:
-        if self._contested is not None:
-            self.engine.contests.give_back(self._contested)
-            self._contested = None
+    def end_contest(self) -> None:
+        if self.contested is not None:
+            self.engine.contests.give_back(self.contested)
+            self.contested = None
 
     def hand_over(self, key: RunKey, errand: Errand) -> Flight:
         """Let a step go on in a flight of its own. The draft must have landed."""
-        self._end_contest()
         self.errands.append(errand)
         self.engine.errands += 1
         own = Flight(self.engine, self.patience)

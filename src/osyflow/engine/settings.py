@@ -1,14 +1,33 @@
 """The engine's limits and timings."""
 
 import os
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
 MEGABYTE = 1024 * 1024
 
 
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class EnvironmentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Texts and positive numbers, each with a default."""
+
+    def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            if not isinstance(value, str) and not value > 0:
+                raise ValueError(f"the setting '{name}' must be greater than zero, and is {value}")
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """The defaults, overridden by the environment and then by `given`. Raises ValueError for a bad one."""
+        names = cls.__struct_fields__
+        environment = {name: value for name in names if (value := os.environ.get(f"OSY_{name.upper()}"))}
+        try:
+            return msgspec.convert(environment | given, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"bad setting: {error}. The settings are {', '.join(names)}.") from None
+
+
+class Settings(EnvironmentSettings, frozen=True):
     """Each can be given to `osyflow.open`, or set as the environment variable `OSY_<NAME>`."""
 
     base_url: str = "http://127.0.0.1:8000"
@@ -26,18 +45,3 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_frame_bytes: int = 16 * MEGABYTE
     max_event_bytes: int = 10 * MEGABYTE
     max_response_bytes: int = 50 * MEGABYTE
-
-    def __post_init__(self) -> None:
-        for name, value in msgspec.structs.asdict(self).items():
-            if not isinstance(value, str) and not value > 0:
-                raise ValueError(f"the setting '{name}' must be greater than zero, and is {value}")
-
-
-def load_settings(**given: Any) -> Settings:
-    """The defaults, overridden by the environment and then by `given`. Raises ValueError for a bad one."""
-    names = Settings.__struct_fields__
-    environment = {name: value for name in names if (value := os.environ.get(f"OSY_{name.upper()}"))}
-    try:
-        return msgspec.convert(environment | given, Settings, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"bad setting: {error}. The settings are {', '.join(names)}.") from None

@@ -289,6 +289,7 @@ class Step(Activity):
             held = {} if self.trigger.direct else {job.key: (job, replace(job, holder=worker))}
             self.draft.stage(Change(None, None, held, self.key, base, leased, self.former, self.former))  # type: ignore[arg-type]
         self.land()
+        self.flight.end_contest()
         self.base = leased
         if self.errand is None:
             self.errand = Errand(self.trigger.awaited)

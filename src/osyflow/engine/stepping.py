@@ -49,12 +49,13 @@ def _perform(step: Step) -> None:
     parked = False
     alone, kind, began_at = False, step.trigger.job.kind, step.began_at
     try:
-        item = step.item = step.unit.find(step.workflow.entity, step.key[0])
-        if item is not None:  # for the run's next step in this draft
-            step.draft.rows.setdefault((item.entity.table, item.id), item.stored)
-        if step.trigger.job.deaths and faults.is_suspect(step):
-            alone = step.engine.contests.take(_ALONE)
         try:
+            item = step.item = step.unit.find(step.workflow.entity, step.key[0])
+            if item is not None:  # for the run's next step in this draft
+                step.draft.rows.setdefault((item.entity.table, item.id), item.stored)
+            if step.trigger.job.deaths and faults.is_suspect(step):
+                step.flight.end_contest()
+                alone = step.engine.contests.take(_ALONE)
             if step.trigger.job.kind == "migrate":
                 if step.item is not None:
                     migrating.migrate(step)

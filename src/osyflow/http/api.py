@@ -15,7 +15,7 @@ from osyflow.http.identity import Authenticator, caller_of
 from osyflow.http.messages import Asgi, Receive, Request, Response, Scope, Send
 from osyflow.http.operations import Operation
 from osyflow.http.problems import Problem, respond_to, unauthenticated
-from osyflow.http.settings import load_settings
+from osyflow.http.settings import HttpSettings
 from osyflow.http.tokens import NOBODY, Identity, Tokens
 from osyflow.library.errors import NotAuthorized, NotFoundException, OsyException
 from osyflow.model.program import Program
@@ -64,7 +64,7 @@ class Api:
         self._app = app
         self.tokens = Tokens(app.engine.link_secret)
         try:
-            self._settings = load_settings(**settings)
+            self._settings = HttpSettings.load(**settings)
             self._authenticator = Authenticator(self.tokens, self._settings, app.program.schema)
         except ValueError as error:
             raise ProjectError(str(error)) from None

@@ -1,14 +1,9 @@
 """The server's limits, and whom it trusts."""
 
-import os
-from typing import Any
-
-import msgspec
-
-from osyflow.engine.settings import MEGABYTE
+from osyflow.engine.settings import MEGABYTE, EnvironmentSettings
 
 
-class HttpSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class HttpSettings(EnvironmentSettings, frozen=True):
     """Each can be given to `App.asgi`, or set as the environment variable `OSY_<NAME>`."""
 
     max_body_bytes: int = 10 * MEGABYTE
@@ -29,18 +24,6 @@ class HttpSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The shortest time between two fetches of the issuer's keys."""
 
     def __post_init__(self) -> None:
-        for name, value in msgspec.structs.asdict(self).items():
-            if not isinstance(value, str) and not value > 0:
-                raise ValueError(f"the setting '{name}' must be greater than zero, and is {value}")
+        super().__post_init__()
         if bool(self.oidc_issuer) != bool(self.oidc_audience):
             raise ValueError("the settings 'oidc_issuer' and 'oidc_audience' must be given together")
-
-
-def load_settings(**given: Any) -> HttpSettings:
-    """The defaults, overridden by the environment and then by `given`. Raises ValueError for a bad one."""
-    names = HttpSettings.__struct_fields__
-    environment = {name: value for name in names if (value := os.environ.get(f"OSY_{name.upper()}"))}
-    try:
-        return msgspec.convert(environment | given, HttpSettings, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"bad setting: {error}. The HTTP settings are {', '.join(names)}.") from None

@@ -47,7 +47,7 @@ def default_database(folder: Path) -> str:
     """The URL of the project's own database, whose folder this makes."""
     home = folder.absolute() / ".osy"
     try:
-        home.mkdir(exist_ok=True)
+        home.mkdir(mode=0o700, exist_ok=True)  # the database holds the key that signs tokens
     except OSError as error:
         raise ProjectError(f"{home}: {error.strerror}. Name another database with --db.") from error
     return f"sqlite:///{home / 'app.db'}"

@@ -51,7 +51,7 @@ SLOT = _of_a_run(
     "osy_slot",
     (Column("slot", Kind.TEXT),),
     (Column("state", Kind.TEXT), Column("opened_at", Kind.INTEGER), Column("due_at", Kind.INTEGER, nullable=True)),
-    Index("osy_slot_open", ("workflow", "state", "slot", "due_at")),
+    Index("osy_slot_open", ("workflow", "state", "slot", "due_at", "opened_at", "row_id")),
 )
 WORKER = Table("osy_worker", (Column("id", Kind.TEXT), Column("expires_at", Kind.INTEGER)))
 VERSION = Table(

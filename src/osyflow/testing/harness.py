@@ -18,7 +18,7 @@ from osyflow.engine.engine import Engine
 from osyflow.engine.flight import Flight
 from osyflow.engine.records import Job, job_from_row
 from osyflow.engine.scheduler import Latch
-from osyflow.engine.settings import load_settings
+from osyflow.engine.settings import Settings
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
 from osyflow.engine.watchdog import Watchdog
@@ -180,7 +180,7 @@ class Harness:
         self._version = Version(1, program, store.dialect)
         self._store = store
         self._probe = probe or Probe()
-        self._settings = load_settings()
+        self._settings = Settings.load()
         self._engine: Engine | None = None
         self._watchdog = Watchdog(lambda: program.namespace.update(alarm=True))
 

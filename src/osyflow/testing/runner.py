@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from osyflow import store as stores
-from osyflow.engine.settings import load_settings
+from osyflow.engine.settings import Settings
 from osyflow.library.errors import AssertionFailed, name_of, stack_frames, translate
 from osyflow.project import Files, ProjectError
 from osyflow.store.errors import StoreUnavailable
@@ -45,7 +45,7 @@ def open_runner(
 ) -> Iterator[Callable[[Test], Failure | None]]:
     """Gives a function that runs one test from an empty database, and says how it failed."""
     try:
-        load_settings()
+        Settings.load()
     except ValueError as error:
         raise ProjectError(str(error)) from None
     sources = Files(compiled.folder, compiled.sources).shown()
