@@ -7,7 +7,8 @@ from tests.app.site import entries, eventually
 
 PROGRAM = """
 enum LoanState { Out, Returned, Lost }
-entity Loan { string Title; int Entries; bool Back; LoanState State; [ForeignKey(Loan)] Fee[] Fees; }
+enum Binding { Paper, Cloth }
+entity Loan { string Title; Binding? Binding; int Entries; bool Back; LoanState State; [ForeignKey(Loan)] Fee[] Fees; }
 entity Fee { [Required] Loan Loan; bool Paid; }
 workflow Lending {
   Tracks = Loan.State; Autostart = true; Initial = Out;
@@ -61,6 +62,13 @@ def test_rows_written_while_no_worker_runs_are_not_missed(site):
     assert site.osy("worker", "--until-idle").finish() == 0
     assert site.sql("SELECT entries, count(*) FROM loan GROUP BY entries") == [(1, 499)]
     site.settle()
+
+
+def test_a_row_that_cannot_be_read_faults_alone(site, app, caplog):
+    run_in_shell(site, "INSERT INTO loan (title, binding) VALUES ('Emma', 'Cloth'), ('Kim', 'Vellum')")
+    app.work(until_idle=True)
+    assert site.sql("SELECT title, entries FROM loan ORDER BY title") == [("Emma", 1), ("Kim", 0)]
+    assert "its binding 'Vellum' is no Binding" in caplog.text
 
 
 def test_a_slow_transactions_row_starts_though_later_rows_came_first(make_site, postgres_url):
