@@ -2,6 +2,7 @@
 
 import pytest
 
+from osyflow.engine.draft import Draft
 from osyflow.store.database import Database
 from tests.app.site import eventually, size
 
@@ -103,6 +104,24 @@ def test_a_parent_stopped_while_it_starts_children_leaves_none_running(site):
     site.settle()
     assert site.value("SELECT count(*) FROM link WHERE name = 'fanned'") == 100
     assert site.sql("SELECT DISTINCT status FROM osy_run") == [("Cancelled",)]
+
+
+def test_a_stop_is_not_lost_when_another_worker_starts_the_run_between_two_reads(site, monkeypatch):
+    starter, stopper = site.open(dispatcher=False), site.open(dispatcher=False)
+    site.sql("INSERT INTO trip (id) VALUES ('00000000-0000-7000-8000-000000000001')")
+    [trip] = stopper.find("Trip")
+    read_mail = Draft.ordered_jobs
+
+    def start_it_first(*arguments):
+        monkeypatch.undo()
+        starter.work(until_idle=True)
+        return read_mail(*arguments)
+
+    monkeypatch.setattr(Draft, "ordered_jobs", start_it_first)
+    stopper.stop(trip)
+    assert Draft.ordered_jobs is read_mail
+    site.settle()
+    assert stopper.run(trip).status == "Cancelled"
 
 
 @pytest.mark.parametrize("ending", ["Stopped", "Done"])

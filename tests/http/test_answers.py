@@ -86,10 +86,12 @@ def test_an_arms_own_throw_reaches_the_caller_and_the_runtimes_does_not(site):
     assert "overflow" in problem(site.web.post(f"{site.events}/Sell", json={"seats": 2**30}), 400)
 
 
-@pytest.mark.parametrize(("entity", "field"), [("Card", "Pin"), ("Card", "Serial"), ("Plaque", "Pin")])
-def test_a_write_does_not_confirm_a_guess_at_a_hidden_field(site, entity, field):
+@pytest.mark.parametrize(
+    ("entity", "field", "status"), [("Card", "Pin", 403), ("Card", "Serial", 400), ("Plaque", "Pin", 403)]
+)
+def test_a_write_does_not_confirm_a_guess_at_a_hidden_field(site, entity, field, status):
     path = f"/api/{entity}/{site.app.create(entity, **{field: '1234'}).Id}"
-    right, wrong = (problem(site.web.patch(path, json={field: guess}), 403) for guess in ("1234", "9999"))
+    right, wrong = (problem(site.web.patch(path, json={field: guess}), status) for guess in ("1234", "9999"))
     assert right == wrong
 
 

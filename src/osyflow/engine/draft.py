@@ -63,19 +63,22 @@ class Draft:
         """The run, for a step that is about to change it. If its only mail is `expected`, that need not be read."""
         if key not in self._runs:
             run, mail = self._read_run(key)
-            self._runs[key] = run
-            if run is None:
-                self._unstored.add(key)
             if expected is not None and mail == expected.id and expected.attempts == 0:
                 self._jobs.setdefault(expected.key, expected)
                 self._mail[key] = {expected.key: expected} | self._mail.get(key, {})
             elif mail is not None:
+                jobs = self.ordered_jobs(key, -1)
+                if run is None:
+                    run = self._read_run(key)[0]  # it may have just started, and no commit guards a run's absence
                 # An interrupted step finishes, and an owed start runs, before anything is heard.
                 first = ("resume",) if run is not None and run.begun else STARTS
-                jobs = sorted(self.ordered_jobs(key, -1), key=lambda job: job.kind not in first)
+                jobs.sort(key=lambda job: job.kind not in first)
                 stored = {job.key: job for job in jobs if job.key not in self._jobs}
                 self._jobs |= stored
                 self._mail[key] = stored | self._mail.get(key, {})
+            self._runs[key] = run
+            if run is None:
+                self._unstored.add(key)
         return self._runs[key]
 
     def peek_run(self, key: RunKey) -> Run | None:
