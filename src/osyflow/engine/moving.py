@@ -49,8 +49,8 @@ def begin(engine: Engine) -> None:
         _change(engine, None, job)
 
 
-def move_page(engine: Engine, job: Job) -> None:
-    """`details.creator` is the last run that has had its turn."""
+def move_page(engine: Engine, job: Job, next_holder: str | None = None) -> Job | None:
+    """Gives the job for the next page, if it stored one. `details.creator` is the last run that has had its turn."""
     number = engine.versions.current.number
     page = engine.database.read(tables.RUN_LIST_CODE_AFTER, (*(job.details.creator or ()), RUNS_A_PAGE))
     if job.id != str(number):
@@ -61,8 +61,10 @@ def move_page(engine: Engine, job: Job) -> None:
         keys = [(row_id, workflow) for row_id, workflow, code, status in page if code < number and status not in ENDED]
         for first in range(0, len(keys), RUNS_TOGETHER):
             engine.scheduler.gather([partial(_offer, engine, key) for key in keys[first : first + RUNS_TOGETHER]])
-        following = replace(job, due_at=engine.world.now(), holder=None, details=Details(creator=page[-1][:2]))
-        _change(engine, job, following)
+        following = replace(job, due_at=engine.world.now(), holder=next_holder, details=Details(creator=page[-1][:2]))
+        if _change(engine, job, following):
+            return following
+    return None
 
 
 def _offer(engine: Engine, key: RunKey) -> None:
@@ -73,15 +75,16 @@ def _offer(engine: Engine, key: RunKey) -> None:
 
 
 def finish(engine: Engine) -> None:
-    """Do the pass here, or wait for the worker that is doing it."""
+    """Do the pass here, which spares the servers, or wait for the worker that is doing it."""
     while not _is_finished(engine):
         begin(engine)
         job = Flight(engine).draft.job(_first_page(engine).key)
         if job is not None and job.holder is None:
             engine.leases.renew_if_due()
             held = replace(job, holder=engine.leases.worker, due_at=engine.world.now())
-            if _change(engine, job, held):
-                move_page(engine, held)
+            job = held if _change(engine, job, held) else None
+            while job is not None:
+                job = move_page(engine, job, job.holder)
         else:
             engine.scheduler.sleep(WAIT_SECONDS)
             engine.leases.release_unattended()
