@@ -43,7 +43,7 @@ def test_a_bad_token_is_refused_even_where_none_is_needed(shop, server):
         shop.tokens.issue(user="System", operator=False, seconds=60),
         Tokens("another secret").issue(user=member, operator=False, seconds=60),
         jwt.encode({"iss": "osyflow", "sub": member, "exp": later}, None, "none"),
-        jwt.encode({"iss": "osyflow", "sub": member, "exp": later}, shop.app.engine.link_secret, "HS256"),
+        jwt.encode({"iss": "osyflow", "sub": member, "exp": later}, jwt.Key.from_secret(shop.app.engine.link_secret)),
     ):
         refused = server.client(token).get("/api/Article")
         problem(refused, 401)
@@ -73,6 +73,7 @@ class Issuer(ThreadingHTTPServer):
 
     def sign(self, subject, key_id="first", signer=None, **claims):
         key, algorithm = signer or self.keys[key_id]
+        key = key and jwt.Key.load(key, algorithm)
         claims = {"iss": self.url, "aud": "shop", "sub": subject, "exp": time.time() + 60} | claims
         return jwt.encode({name: value for name, value in claims.items() if value}, key, algorithm, {"kid": key_id})
 

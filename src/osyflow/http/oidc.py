@@ -45,7 +45,7 @@ class Issuer:
         settings, key = self._settings, await self._key(key_id)
         claims = decode(
             token,
-            key.key,
+            key,
             algorithms=[key.algorithm_name],
             issuer=settings.oidc_issuer,
             audience=settings.oidc_audience,

@@ -25,7 +25,7 @@ class _Protocol(HttpToolsProtocol):
 
     _head_bytes = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self.cycle is None or not self.cycle.more_body:
             self._head_bytes += len(data)
         super().data_received(data)

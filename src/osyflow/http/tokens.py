@@ -35,7 +35,7 @@ class Tokens:
 
     def __init__(self, secret: str) -> None:
         # The secret also signs callback links, so it is the HMAC's message here: no link can then equal this key.
-        self._key = hmac.digest(_KEY_LABEL, secret.encode(), "sha256")
+        self._key = jwt.Key.from_secret(hmac.digest(_KEY_LABEL, secret.encode(), "sha256"), ALGORITHM)
 
     def issue(self, *, user: str | None, operator: bool, seconds: float) -> str:
         claims: dict[str, Any] = {"iss": _ISSUER, "exp": int(time.time() + seconds)}
@@ -65,7 +65,7 @@ def header_of(token: str) -> dict[str, Any]:
         raise unauthenticated("The token is not a JWT.") from None
 
 
-def decode(token: str, key: Any, **checks: Any) -> dict[str, Any]:
+def decode(token: str, key: jwt.Key | jwt.PyJWK, **checks: Any) -> dict[str, Any]:
     try:
         return jwt.decode(token, key, **checks)
     except jwt.ExpiredSignatureError:
