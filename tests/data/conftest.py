@@ -45,8 +45,8 @@ class Database:
         self.queued = {}
         self.reads = 0
 
-    def recent(self, table, id):
-        return self.queued.get(id)
+    def recent(self, key):
+        return self.queued.get(key)
 
     def before_read(self, tables):
         """Queued rows are only ever read by id here."""
@@ -76,7 +76,7 @@ class Database:
     def queue(self, unit):
         changes = unit.prepare()
         unit.accept(changes)
-        self.queued.update({change.id: change.new for change in changes.rows})
+        self.queued.update({change.key: change.new for change in changes.rows})
         return changes
 
     def land(self, *successive):

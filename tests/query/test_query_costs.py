@@ -104,7 +104,7 @@ class Sales:
         finally:
             current.reset(token)
 
-    def recent(self, table, id):
+    def recent(self, key):
         return None
 
     def before_read(self, tables):

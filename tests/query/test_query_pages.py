@@ -49,7 +49,7 @@ def unit(app, database_url):
         store = opened
         catalog = query.Catalog(app.program.schema, opened.dialect, app.program.types)
 
-        def recent(self, table, id):
+        def recent(self, key):
             return None
 
         def before_read(self, tables):

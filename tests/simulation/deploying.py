@@ -12,6 +12,7 @@ from tests.simulation.simulation import Simulation, Stage
 
 # For each program, successive edits. None changes what a run does, though some leave no place for a parked one.
 EDITS = {
+    "lamps": [{"Flip(string mark)": "Flip(string name)", "Name = mark }": "Name = name }"}],
     "orders": [
         {'this.Item.Trail += ticket + ";";': 'this.Item.Trail += $"{ticket};";'},
         {'Once("ticket"': 'Once("pass"', "  int Total;": "  int Total;\n  string Remark;"},

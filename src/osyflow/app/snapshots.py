@@ -86,18 +86,19 @@ def _shown(row: Row, field: Field) -> Any:
 
 def visible_values(row: Row) -> Sequence[Any]:
     """The row's values by position, as its caller may see them. Of a row that is hidden or gone, that is the id."""
-    values: list[Any] = [row.id] + [None] * (len(row.entity.columns) - 1)
-    if row.unit.find(row.entity, row.id) is None:
-        return values
-    if row.unit.is_system:
-        row.read = (1 << len(values)) - 1
+    is_visible = row.unit.find(row.entity, row.id) is not None
+    if is_visible and row.unit.is_system:
+        row.read = (1 << len(row.values)) - 1
         return row.values.copy()
-    for field in row.entity.fields.values():
+    values: list[Any] = [row.id] + [None] * (len(row.entity.columns) - 1)
+    for field in row.entity.fields.values() if is_visible else ():
         values[field.position] = _shown(row, field)
     return values
 
 
 def to_python(value: Any, kind: Type = _ANY, depth: int = 0) -> Any:
+    if value is None:
+        return None
     if isinstance(value, Row):
         return Snapshot(value.entity, visible_values(value))
     if isinstance(value, str):

@@ -44,7 +44,8 @@ def _settle_all(replies: list[tuple[asyncio.Future[Any], Any, BaseException | No
 class Worker:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._requests = 0
+        self._admitted = 0
+        self._answered = 0
         self._replies: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[Any], Any, BaseException | None]]] = {}
         self._admission = Lock()
         self._accepting = True
@@ -74,11 +75,8 @@ class Worker:
         with self._admission:
             if not self._accepting:
                 raise AppClosed("the app is closed")
-            self.engine.scheduler.post(partial(self._admit, work, reply))
-
-    def _admit(self, work: Callable[[], Any], reply: Reply) -> None:
-        self._requests += 1
-        self.engine.scheduler.spawn(partial(self._perform, work, reply))
+            self._admitted += 1
+            self.engine.scheduler.post_fiber(partial(self._perform, work, reply))
 
     def _perform(self, work: Callable[[], Any], reply: Reply) -> None:
         try:
@@ -94,7 +92,7 @@ class Worker:
         else:
             reply(result, None)
         finally:
-            self._requests -= 1
+            self._answered += 1
 
     def _serve(self) -> None:
         engine, scheduler, watchdog = self.engine, self.engine.scheduler, self._watchdog
@@ -123,7 +121,7 @@ class Worker:
 
     def close(self, timeout: float) -> None:
         """Let what is in flight finish, for at most `timeout` seconds, hand back the rest, and close the store."""
-        self.engine.scheduler.post(partial(self.engine.scheduler.spawn, partial(self._wind_down, timeout)))
+        self.engine.scheduler.post_fiber(partial(self._wind_down, timeout))
         if get_ident() != self._thread.ident:
             self._thread.join(timeout + COMPUTING_GRACE_SECONDS)
 
@@ -143,5 +141,5 @@ class Worker:
         with self._admission:
             self._accepting = False
         scheduler.yield_turn()
-        wait_while(lambda: self._requests or engine.errands)
+        wait_while(lambda: self._admitted > self._answered or engine.errands)
         self._running = False

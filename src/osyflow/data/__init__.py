@@ -11,7 +11,7 @@ from osyflow.data.binding import bind
 from osyflow.data.changes import Change, Changes, coalesce
 from osyflow.data.failures import explain
 from osyflow.data.rows import Row, create
-from osyflow.data.source import ANONYMOUS, SYSTEM, Source
+from osyflow.data.source import ANONYMOUS, SYSTEM, RowKey, Source
 from osyflow.data.unit import UnitOfWork
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Change",
     "Changes",
     "Row",
+    "RowKey",
     "Source",
     "UnitOfWork",
     "bind",

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from osyflow.data.rows import Row
+from osyflow.data.source import RowKey
+from osyflow.model.schema import Entity
 from osyflow.store.writes import Delete, Guard, Insert, Update, Write
 
 ChangeKind = Literal["created", "updated", "deleted", "guarded"]
@@ -24,38 +28,42 @@ def differs(old: Any, new: Any) -> bool:
     return old is not new and (old != new or (type(old) is Decimal and not old.same_quantum(new)))
 
 
-class Change:
+class Change(Struct, eq=False):
     """One row's change. `old` and `new` hold values by `Field.position` (references as ids), and must not be modified.
 
     `old` is empty for a created row, and `new` for a deleted one. The fields of `new` that the commit neither writes
     nor is conditional on are as this unit last loaded them. `changed` has the bit `1 << position` for each written.
     """
 
-    __slots__ = ("changed", "entity", "guarded", "id", "kind", "new", "old", "row")
+    kind: ChangeKind
+    row: Row
+    entity: Entity
+    key: RowKey
+    old: list[Any]
+    new: list[Any]
+    changed: int = 0
+    guarded: int | None = None
+    """The fields that the commit is conditional on, once the unit has accepted the change. Until then they can grow."""
 
-    def __init__(self, row: Row, kind: ChangeKind, changed: int = 0) -> None:
-        self.row = row
-        self.entity = row.entity
-        self.id = row.id
-        self.kind = kind
-        self.old: Sequence[Any] = row.stored or ()
-        self.new: Sequence[Any] = () if kind == "deleted" else row.values
-        self.changed = changed
-        self.guarded = row.written | row.layout.concurrency
-
-    def write(self) -> Write:
+    def write(self) -> Write | None:
+        """None for a guard on no field."""
         table = self.row.layout.table
         if self.kind == "created":
             return Insert(table, self.new)
-        names = table.names
-        expected = {names[position]: self.old[position] for position in positions(self.guarded & ~1)}
-        if self.kind == "updated":
-            values = {names[position]: self.new[position] for position in positions(self.changed)}
-            return Update(table, (self.id,), values, expected)
-        return (Delete if self.kind == "deleted" else Guard)(table, (self.id,), expected)
+        guarded = self.row.relied_on() if self.guarded is None else self.guarded
+        if self.kind == "guarded" and not guarded:
+            return None
+        names, old, new, expected, values = table.names, self.old, self.new, {}, {}
+        for position in positions(guarded & ~1):
+            expected[names[position]] = old[position]
+        if self.kind != "updated":
+            return (Delete if self.kind == "deleted" else Guard)(table, self.key[1:], expected)
+        for position in positions(self.changed):
+            values[names[position]] = new[position]
+        return Update(table, self.key[1:], values, expected)
 
 
-class Changes:
+class Changes(Struct, eq=False):
     """What one `prepare` found.
 
     `rows` are created, updated or deleted, and `guards` only have to be as they were read. Until the changes are
@@ -65,45 +73,27 @@ class Changes:
     Merged after earlier changes, such changes could repair a violation for which those should have failed.
     """
 
-    __slots__ = ("_sealed", "guards", "hides_violations", "rows")
-
-    def __init__(self) -> None:
-        self.rows: list[Change] = []
-        self.guards: list[Change] = []
-        self.hides_violations = False
-        self._sealed = False
-
-    def seal(self) -> None:
-        self._note_reads()
-        self._sealed = True
-
-    def writes(self) -> list[Write]:
-        self._note_reads()
-        writes = [change.write() for change in self.rows]
-        if self.guards:
-            writes += [change.write() for change in self.guards if change.guarded]
-        return writes
-
-    def _note_reads(self) -> None:
-        if not self._sealed:
-            for change in self.rows:
-                change.guarded |= change.row.read
-            for change in self.guards:
-                change.guarded |= change.row.read
+    rows: list[Change] = []
+    guards: list[Change] = []
+    hides_violations: bool = False
 
 
 def coalesce(successive: Iterable[Changes]) -> list[Write]:
     """The writes that have the effect of committing each in turn, with one write a row wherever that is possible."""
     writes: list[Write] = []
-    latest: dict[tuple[object, str], int] = {}
+    latest: dict[RowKey, int] = {}
     for changes in successive:
-        for write in changes.writes():
-            key = (write.table, write.row[0] if isinstance(write, Insert) else write.key[0])  # type: ignore[union-attr]
-            place = latest.get(key)
-            if place is not None and (merged := _merge(writes[place], write)) is not None:
+        for change in changes.rows + changes.guards:
+            place = latest.get(change.key)
+            earlier = None if place is None else writes[place]
+            if type(earlier) is Insert and earlier.row is change.old and change.kind != "deleted":
+                earlier.row = change.new  # it began from these very values, so all that it expects holds
+            elif (write := change.write()) is None:
+                continue
+            elif place is not None and (merged := _merge(writes[place], write)) is not None:
                 writes[place] = merged
             else:
-                latest[key] = len(writes)
+                latest[change.key] = len(writes)
                 writes.append(write)
     return writes
 

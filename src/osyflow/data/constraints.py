@@ -56,6 +56,10 @@ def make_check(entity: Entity, field: Field) -> Check | None:
     return check
 
 
+def only_refuses_null(entity: Entity, field: Field) -> bool:
+    return not _checks_of_present_values(entity, field)
+
+
 def _checks_of_present_values(entity: Entity, field: Field) -> tuple[Check, ...]:
     minimum, maximum = _bound(field, field.minimum), _bound(field, field.maximum)
     limit = field.max_length

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from osyflow.data.constraints import make_check
+from osyflow.data.constraints import make_check, only_refuses_null
 from osyflow.data.rows import to_held
 from osyflow.data.tables import bare_value
 from osyflow.library.errors import InvalidOperationException
@@ -42,10 +42,15 @@ class Layout:
         self.stamps = [field for field in fields if field.stamp]
         self.modified = bits(field for field in fields if field.stamp == "modified")
 
-        self.checks = [(field.position, check) for field in fields if (check := make_check(entity, field))]
+        self.checks = [
+            (field.position, check, only_refuses_null(entity, field))
+            for field in fields
+            if (check := make_check(entity, field))
+        ]
         self.invariants = [invariant for owner in lineage for invariant in owner.invariants]
         self.immutable = [field for field in fields if field.immutable or field.stamp == "created"]
         self.tracked = [field for field in fields if field.tracked_by]
+        self.owned = bits(self.tracked)
         self.texts = [field.position for field in fields if field.kind == "string"]
         self.arrays = [field for field in fields if field.kind == "bytes"]
         self.concurrency = bits(field for field in fields if field.concurrency_check)

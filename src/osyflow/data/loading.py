@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+
 from osyflow import query
 from osyflow.data.rows import Row
-from osyflow.data.source import SYSTEM
+from osyflow.data.source import SYSTEM, RowKey
 from osyflow.library.errors import NotFoundException
 from osyflow.model.schema import Entity, Field
 
@@ -30,16 +32,13 @@ _GROWTH = 8
 _LARGEST_BATCH = 4096
 
 
-class View:
+class View(Struct, eq=False):
     """What one caller has been found to see, since the unit last expired."""
 
-    __slots__ = ("absent", "masks", "reach")
-
-    def __init__(self) -> None:
-        self.absent: set[tuple[str, str]] = set()
-        """The table and id of each row that is missing or unreadable."""
-        self.masks: dict[Row, int] = {}
-        self.reach: dict[object, int] = {}
+    absent: set[RowKey] = set()
+    """The table and id of each row that is missing or unreadable."""
+    masks: dict[Row, int] = {}
+    reach: dict[object, int] = {}
 
 
 def _neighbours(row: Row, reach: dict[Any, int], purpose: object) -> Sequence[Row]:
@@ -74,29 +73,25 @@ def _recall(unit: UnitOfWork, entity: Entity, id: str) -> bool:
     if key in view.absent:
         return True
     row = unit.rows.get(key)
-    if row is not None and (row.view is view or row.deleted):
-        return True
-    if row is not None and row.stored is None:
-        _show(unit, row, 0)
-        return True
-    restricted = _is_restricted(unit, entity)
-    if row is not None and (row.epoch == unit.epoch or row in unit.pending):
-        masked = view.masks.get(row) if restricted else 0
-        if masked is not None:
-            _show(unit, row, masked)
-        return masked is not None
-    if restricted or (values := unit.source.recent(entity.table, id)) is None:
+    if row is not None:
+        if row.view is view or row.deleted:
+            return True
+        if row.stored is None or row.epoch == unit.epoch or row in unit.pending:
+            masked = view.masks.get(row) if row.stored is not None and _is_restricted(unit, entity) else 0
+            if masked is not None:
+                _show(unit, row, masked)
+            return masked is not None
+    if _is_restricted(unit, entity) or (values := unit.source.recent(key)) is None:
         return False
     if values:
-        _show(unit, _hold(unit, entity.row_class.layout.entity_of(values), row, list(values)), 0)
+        _hold(unit, entity.row_class.layout.entity_of(values) if entity.subtypes else entity, row, values, 0)
     else:
         view.absent.add(key)
     return True
 
 
 def _load(unit: UnitOfWork, entity: Entity, ids: Sequence[str]) -> None:
-    # By the root, so that a row of another subtype is not taken to be absent.
-    entity = entity.root
+    """`entity` is a root, so that a row of another subtype is not taken to be absent."""
     missing = [id for id in ids if not _recall(unit, entity, id)]
     if missing:
         unit.reads_only_stored = unit.is_system
@@ -108,14 +103,20 @@ def _load(unit: UnitOfWork, entity: Entity, ids: Sequence[str]) -> None:
             unit.view.absent.update((entity.table, id) for id in missing if id not in found)
 
 
-def _hold(unit: UnitOfWork, entity: Entity, row: Row | None, values: list[Any]) -> Row:
+def _hold(unit: UnitOfWork, entity: Entity, row: Row | None, values: list[Any], masked: int) -> Row:
+    """Take `values` as the row's stored ones, and show it."""
     if row is None:
-        row = unit.rows[entity.table, values[0]] = entity.row_class(unit, values[0], values, values)
+        key = (entity.table, values[0])
+        new: Row = entity.row_class(unit, key, values, values)
+        row = unit.rows[key] = new
+        if unit.is_system:
+            return row
     else:
         row.values = row.stored = values
         row.epoch = unit.epoch
         row.read = 0
         row.deleted = False
+    _show(unit, row, masked)
     return row
 
 
@@ -125,8 +126,11 @@ def adopt(unit: UnitOfWork, entity: Entity, record: Sequence[Any], masked: froze
     # Once code has read a field, the value that it saw must stay until the commit has been made conditional on it.
     if row is None or (row not in unit.pending and (not row.read or row.epoch != unit.epoch)):
         entity = entity.row_class.layout.entity_of(record)
-        row = _hold(unit, entity, row, entity.row_class.layout.decode(unit.source.store.dialect, record))
-    _show(unit, row, row.layout.bits_of(masked) if masked else 0)
+        layout = entity.row_class.layout
+        values = layout.decode(unit.source.store.dialect, record)
+        row = _hold(unit, entity, row, values, layout.bits_of(masked) if masked else 0)
+    else:
+        _show(unit, row, row.layout.bits_of(masked) if masked else 0)
     unit.view.absent.discard(key)
     if (cohort := unit.arriving) is not None:
         row.cohort = cohort
@@ -135,11 +139,13 @@ def adopt(unit: UnitOfWork, entity: Entity, record: Sequence[Any], masked: froze
     return row
 
 
-def find(unit: UnitOfWork, entity: Entity, id: str) -> Row | None:
+def find(unit: UnitOfWork, entity: Entity, id: str) -> Any:
+    """The row, or None if it does not exist or the caller may not read it."""
     key = (entity.table, id)
     row = unit.rows.get(key)
     if row is None or row.view is not unit.view:
-        _load(unit, entity, (id,))
+        if not _recall(unit, entity.root, id):
+            _load(unit, entity.root, (id,))
         row = unit.rows.get(key)
     if row is None or row.deleted or key in unit.view.absent or not isinstance(row, entity.row_class):
         return None
@@ -153,8 +159,9 @@ def follow(unit: UnitOfWork, row: Row, field: Field, target: Entity, id: str) ->
         neighbours = _neighbours(row, unit.view.reach, field)
         ids = dict.fromkeys(other.values[position] for other in neighbours if isinstance(other, owner) and other.values)
         ids.pop(None, None)
-        _load(unit, target, list(ids))
-    return find(unit, target, id)
+        _load(unit, target.root, list(ids))
+    found: Row | None = find(unit, target, id)
+    return found
 
 
 def for_neighbours(unit: UnitOfWork, row: Row, purpose: Hashable, compute: Batch, shelf: str = ANY_TABLE) -> Any:

@@ -58,11 +58,11 @@ def check_write_rules(unit: UnitOfWork, changes: list[Change]) -> None:
             groups.setdefault((change.entity, change.kind), []).append(change)
     for (entity, kind), group in groups.items():
         verb, sides = _JUDGEMENTS[kind]
-        ids = [change.id for change in group]
+        ids = [change.row.id for change in group]
         for stored in sides:
             passed = query.judge_writes(unit, entity, verb, ids, stored=stored)
             for change in group:
-                denied = passed.get(change.id)
+                denied = passed.get(change.row.id)
                 if denied is None:
                     raise _refusal(entity, f"{verb} this {entity.name}")
                 for name in sorted(denied):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from osyflow import query
 from osyflow.data import permissions
@@ -19,62 +19,69 @@ if TYPE_CHECKING:
 
 def prepare(unit: UnitOfWork, owner: str, item: Row | None) -> Changes:
     """Rights are judged before values, so that a refusal tells a stranger nothing about the data."""
-    changes, doomed = _collect(unit)
-    for change in changes.rows:
-        if change.row.layout.tracked:
-            permissions.check_tracked_fields(change, owner if change.row is item else "")
+    changes, doomed = _collect(unit, owner, item)
     if not unit.is_system:
         permissions.check_write_rules(unit, changes.rows)
     if doomed:
         with unit.acting_as(SYSTEM):
             _release_references(unit, doomed)
-        changes, _ = _collect(unit)
+        changes, _ = _collect(unit, owner, item)
     with_invariants = []
     for change in changes.rows:
         if change.kind != "deleted":
-            _check_values(change)
-            if change.row.layout.invariants:
-                with_invariants.append(change.row)
+            row = change.row
+            if change.kind == "created" or change.changed & ~row.forced:
+                _check_values(change)
+            if row.layout.invariants:
+                with_invariants.append(row)
     if with_invariants:
         with unit.acting_as(SYSTEM):
             _check_invariants(with_invariants)
     # An item from an earlier epoch has not been used in this stretch.
     if item is not None and item not in unit.pending and item.epoch == unit.epoch and not item.deleted:
-        changes.guards.append(Change(item, "guarded"))
+        changes.guards.append(Change("guarded", item, item.entity, item.key, item.values, item.values))
     return changes
 
 
-def _collect(unit: UnitOfWork) -> tuple[Changes, list[Row]]:
+def _collect(unit: UnitOfWork, owner: str, item: Row | None) -> tuple[Changes, list[Row]]:
     """The changes, and the rows that are going, including those that were never stored."""
     changes = Changes()
     doomed = []
     for row in unit.pending:
-        stored = row.stored
+        layout, stored = row.layout, row.stored
         if row.deleted:
             doomed.append(row)
             if stored is not None:
-                changes.rows.append(Change(row, "deleted"))
+                changes.rows.append(Change("deleted", row, layout.entity, row.key, stored, []))
                 changes.hides_violations = True
             continue
-        layout, values = row.layout, row.values
         if stored is None:
-            changes.rows.append(Change(row, "created"))
-            continue
-        changed = row.written & row.masked  # or a commit that passed would confirm a guess at a hidden value
-        for position in positions((row.written | row.forced) & ~layout.modified):
-            if differs(stored[position], values[position]):
-                changed |= 1 << position
-        if layout.modified:
-            now = unit.source.now()
-            for position in positions(layout.modified):
-                values[position] = now if changed else stored[position]
-        if changed:
-            changes.rows.append(Change(row, "updated", changed | layout.modified))
+            change = Change("created", row, layout.entity, row.key, [], row.values)
+        elif changed := _changed_fields(row, stored):
+            change = Change("updated", row, layout.entity, row.key, stored, row.values, changed)
             if changed & layout.constrained:
                 changes.hides_violations = True
         else:
-            changes.guards.append(Change(row, "guarded"))
+            changes.guards.append(Change("guarded", row, layout.entity, row.key, stored, row.values))
+            continue
+        changes.rows.append(change)
+        if row.written & layout.owned:
+            permissions.check_tracked_fields(change, owner if row is item else "")
     return changes, doomed
+
+
+def _changed_fields(row: Row, stored: list[Any]) -> int:
+    """Also sets the stamps that follow a change."""
+    values, modified = row.values, row.layout.modified
+    changed = row.written & row.masked  # or a commit that passed would confirm a guess at a hidden value
+    for position in positions((row.written | row.forced) & ~modified):
+        if differs(stored[position], values[position]):
+            changed |= 1 << position
+    if modified:
+        now = row.unit.source.now()
+        for position in positions(modified):
+            values[position] = now if changed else stored[position]
+    return changed and changed | modified
 
 
 def _release_references(unit: UnitOfWork, doomed: list[Row]) -> None:
@@ -96,17 +103,15 @@ def _release_references(unit: UnitOfWork, doomed: list[Row]) -> None:
 
 
 def _check_values(change: Change) -> None:
-    layout, values = change.row.layout, change.new
-    if change.kind == "created":
-        for position, check in layout.checks:
-            check(values[position])
-        return
-    changed = change.changed
-    for field in layout.immutable:
-        if (changed & ~change.row.forced) >> field.position & 1:
-            refuse(change.entity, field, "Immutable", "cannot change once the row is saved")
-    for position, check in layout.checks:
-        if changed >> position & 1:
+    """What the platform has set is valid already."""
+    layout, values, chosen = change.row.layout, change.new, -1
+    if change.kind == "updated":
+        chosen = change.changed & ~change.row.forced
+        for field in layout.immutable:
+            if chosen >> field.position & 1:
+                refuse(change.entity, field, "Immutable", "cannot change once the row is saved")
+    for position, check, only_refuses_null in layout.checks:
+        if not (only_refuses_null and values[position] is not None) and chosen >> position & 1:
             check(values[position])
 
 

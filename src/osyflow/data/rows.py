@@ -12,11 +12,15 @@ from osyflow.query import Query
 if TYPE_CHECKING:
     from osyflow.data.layout import Layout
     from osyflow.data.loading import View
+    from osyflow.data.source import RowKey
     from osyflow.data.unit import UnitOfWork
+
+CONVERTED = frozenset({"row", "bytes"})
+"""The kinds of field that a row holds in another form than Osy# code does."""
 
 
 class Row:
-    """The one object for a row in a unit of work. Only `id`, `entity` and the `m_` members are for other packages.
+    """The one object for a row in a unit of work. Other packages use `id`, `key`, `entity` and the `m_` members.
 
     A set of fields is an integer with the bit `1 << field.position` for each.
     """
@@ -27,6 +31,7 @@ class Row:
         "epoch",
         "forced",
         "id",
+        "key",
         "last_seen",
         "masked",
         "place",
@@ -42,9 +47,10 @@ class Row:
     entity: ClassVar[Entity]
     layout: ClassVar[Layout]
 
-    def __init__(self, unit: UnitOfWork, id: str, values: list[Any], stored: list[Any] | None) -> None:
+    def __init__(self, unit: UnitOfWork, key: RowKey, values: list[Any], stored: list[Any] | None) -> None:
         self.unit = unit
-        self.id = id
+        self.key = key
+        self.id = key[1]
         self.values = values
         """By position. A reference is held as an id, and bytes as `bytes`. It is empty until the row is loaded."""
         self.stored = stored
@@ -70,6 +76,10 @@ class Row:
     def m_Id(self) -> str:
         return self.id
 
+    def relied_on(self) -> int:
+        """The fields that a commit of this row has to be conditional on."""
+        return self.read | self.written | self.layout.concurrency
+
     def delete(self) -> None:
         self.unit.delete(self)
 
@@ -94,7 +104,7 @@ def to_held(field: Field, value: Any) -> Any:
 def field_property(field: Field, target: Entity | None) -> property:
     position = field.position
     bit = 1 << position
-    is_plain = field.kind not in ("row", "bytes")
+    is_plain = field.kind not in CONVERTED
 
     def get_value(row: Row) -> Any:
         if row.view is not row.unit.view:

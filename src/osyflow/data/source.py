@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -14,6 +13,9 @@ SYSTEM = "System"
 ANONYMOUS = "Anonymous"
 """A caller is one of these two, or the id of a principal row."""
 
+RowKey = tuple[str, str]
+"""A table and an id."""
+
 
 class Source(Protocol):
     @property
@@ -22,7 +24,7 @@ class Source(Protocol):
     @property
     def catalog(self) -> Catalog: ...
 
-    def recent(self, table: str, id: str) -> Sequence[Any] | None:
+    def recent(self, key: RowKey) -> list[Any] | None:
         """A row that is queued or was just committed: its `Change.new`, which is empty if it was deleted.
 
         None sends the reader to the database.

@@ -12,8 +12,8 @@ from osyflow.data.changes import Changes
 from osyflow.data.constraints import is_storable
 from osyflow.data.layout import default_of
 from osyflow.data.loading import ANY_TABLE, FILTERED, STALE, Batch, View
-from osyflow.data.rows import Row, to_held
-from osyflow.data.source import ANONYMOUS, SYSTEM, Source
+from osyflow.data.rows import CONVERTED, Row, to_held
+from osyflow.data.source import ANONYMOUS, SYSTEM, RowKey, Source
 from osyflow.model.schema import Entity, Field, Schema
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class UnitOfWork:
         self.source = source
         self.caller = caller
         self.is_system = caller == SYSTEM
-        self.rows: dict[tuple[str, str], Row] = {}
+        self.rows: dict[RowKey, Row] = {}
         self.pending: dict[Row, None] = {}
         """The rows that were created, assigned or deleted, in the order first touched."""
         self.arrays: dict[tuple[Row, str], tuple[bytearray, bytes]] = {}
@@ -120,14 +120,12 @@ class UnitOfWork:
                 row.seen_by = self.caller
         if row is None:
             unloaded: list[Any] = []
-            row = self.rows[key] = entity.row_class(self, id, unloaded, unloaded)
+            row = self.rows[key] = entity.row_class(self, key, unloaded, unloaded)
             row.epoch = STALE
             row.view = None
         return row
 
-    def find(self, entity: Entity, id: str) -> Any:
-        """The row, or None if it does not exist or the caller may not read it."""
-        return loading.find(self, entity, id)
+    find = loading.find
 
     def may_read(self, row: Row) -> bool:
         return self.find(row.entity, row.id) is not None
@@ -166,16 +164,17 @@ class UnitOfWork:
         fields = entity.fields
         for name, value in given.items():
             field = fields[name]
-            values[field.position] = to_held(field, value)
+            values[field.position] = to_held(field, value) if field.kind in CONVERTED else value
             written |= 1 << field.position
         for field in layout.stamps:
             values[field.position] = self.source.now()
         id = values[0] = values[0] or self.source.new_id()
-        row = self.rows[entity.table, id] = entity.row_class(self, id, values, None)
+        key = (entity.table, id)
+        row = self.rows[key] = entity.row_class(self, key, values, None)
         row.written = written
         for field in layout.arrays:
             self.share_array(row, field, given.get(field.name))
-        self._touch(row, None)
+        self._touch(row)
         return row
 
     def assign(self, row: Row, field: Field, held: Any) -> None:
@@ -185,7 +184,9 @@ class UnitOfWork:
         if row.values is row.stored:
             row.values = row.values.copy()
         row.values[field.position] = held
-        self._touch(row, field)
+        self.pending[row] = self._unsynced[row] = None
+        if self.answers:
+            self._spoil_answers(row, field)
 
     def share_array(self, row: Row, field: Field, array: bytearray | None) -> None:
         """The field has just been given this array, so a later change to an element is a change to the field."""
@@ -210,19 +211,21 @@ class UnitOfWork:
         if row.view is not self.view:
             self.refresh(row)
         row.deleted = True
-        self._touch(row, None)
+        self._touch(row)
 
-    def _touch(self, row: Row, field: Field | None) -> None:
-        """Note that the field was assigned, or with none, that the row was created or deleted."""
-        self.pending[row] = None
-        self._unsynced[row] = None
+    def _touch(self, row: Row) -> None:
+        """Note that the row was created or deleted."""
+        self.pending[row] = self._unsynced[row] = None
         if self.answers:
-            self.answers.pop(ANY_TABLE, None)
-            if field is None or field.kind == "row":
-                self.answers.pop(row.entity.table, None)
-                self.answers.pop(FILTERED, None)
-            elif FILTERED in self.answers and row.layout.governing >> field.position & 1:
-                del self.answers[FILTERED]
+            self._spoil_answers(row, None)
+
+    def _spoil_answers(self, row: Row, field: Field | None) -> None:
+        self.answers.pop(ANY_TABLE, None)
+        if field is None or field.kind == "row":
+            self.answers.pop(row.entity.table, None)
+            self.answers.pop(FILTERED, None)
+        elif FILTERED in self.answers and row.layout.governing >> field.position & 1:
+            del self.answers[FILTERED]
 
     # Committing.
 
@@ -244,7 +247,8 @@ class UnitOfWork:
 
     def accept(self, changes: Changes) -> None:
         """The changes from the last `prepare` are committed, or queued to be. Nothing may have been changed since."""
-        changes.seal()
+        for change in changes.rows + changes.guards:
+            change.guarded = change.row.relied_on()
         cohort: list[Row] = []
         for row in self.pending:
             if row.stored is None:
@@ -280,8 +284,10 @@ class UnitOfWork:
 
     def close(self) -> None:
         """Give back what the store holds for this unit, and let its rows be freed without a garbage collection."""
-        self._clear_pending()
-        self._forget_views()
+        if self.pending:
+            self._clear_pending()
+        if self._views or self.answers or not self.is_system:
+            self._forget_views()
         self.arriving = None
         for row in self.rows.values():
             row.cohort = ()
@@ -290,14 +296,15 @@ class UnitOfWork:
 
     def _forget_views(self) -> None:
         self.view = View()
-        self._views.clear()
-        self.answers.clear()
+        if self._views or self.answers:
+            self._views.clear()
+            self.answers.clear()
 
     def _clear_pending(self) -> None:
         self.pending.clear()
         self.arrays.clear()
         self._unsynced.clear()
-        if self._overlay is not None and self._overlaid:
+        if self._overlaid and self._overlay is not None:
             self._overlay.clear()
             self._overlaid = _NO_TABLES
 

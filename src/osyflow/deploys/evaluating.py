@@ -56,7 +56,7 @@ class Evaluation:
     def as_system(self) -> AbstractContextManager[None]:
         return self.unit.acting_as(data.SYSTEM)
 
-    def recent(self, table: str, id: str) -> None:
+    def recent(self, key: data.RowKey) -> None:
         """Nothing is ever queued."""
 
     def before_read(self, tables: frozenset[str]) -> None:

@@ -31,8 +31,10 @@ from osyflow.model.program import Workflow
 from osyflow.store.writes import Guard
 
 if TYPE_CHECKING:
+    from osyflow.engine.database import UnitStore
     from osyflow.engine.engine import Engine
     from osyflow.engine.versions import Version
+    from osyflow.query import Catalog
 
 logger = logging.getLogger("osyflow")
 program_logger = logging.getLogger("osyflow.app")
@@ -52,14 +54,13 @@ def _only_in_tests(*_: Any) -> NoReturn:
 class Activity:
     """The shared part of `library.context.Context`, and the unit of work's `Source`."""
 
+    __slots__ = ("computed", "current", "depth", "engine", "jobs", "program", "unit", "version")
+
     key: RunKey | None = None
     request: Any = None
     """The HTTP request that it serves, if any."""
     repeatable = True
     """After a lost race it can simply be run again."""
-    depth = 0
-    computed = 0.0
-    """Seconds of CPU since the last checkpoint, counted in whole turns."""
 
     def __init__(self, engine: Engine, caller: str, version: Version | None = None) -> None:
         self.engine = engine
@@ -67,12 +68,23 @@ class Activity:
         self.version = version = version or self.current
         """Whose code it runs: the current one, unless it is a step of a run that has stayed behind."""
         self.program = version.program
-        self.store = engine.unit_store
-        self.catalog = version.catalog
-        self.new_id = engine.world.new_id
-        self.unit: data.UnitOfWork = Unit(self.program.schema, self, caller)  # type: ignore[arg-type]
+        self.unit: data.UnitOfWork = Unit(version.program.schema, self, caller)  # type: ignore[arg-type]
         self.jobs: dict[JobKey, JobChange] = {}
         """What the next checkpoint does to jobs."""
+        self.depth = 0
+        self.computed = 0.0
+        """Seconds of CPU since the last checkpoint, counted in whole turns."""
+
+    @property
+    def store(self) -> UnitStore:
+        return self.engine.unit_store
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.version.catalog
+
+    def new_id(self) -> str:
+        return self.engine.world.new_id()
 
     @property
     def is_superseded(self) -> bool:

@@ -18,6 +18,8 @@ from osyflow.model.resumable import Saga, Task
 class BodyContext(Step):
     """The `library.context.Context` of a step. What it asks of other runs is stored with its next checkpoint."""
 
+    __slots__ = ()
+
     def commit(self) -> None:
         raise InvalidOperationException("In a workflow, UnitOfWork.Commit() cannot be reached through a delegate.")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from osyflow import data
 from osyflow.engine import callbacks, events
@@ -38,17 +38,17 @@ class Caller(Activity):
     """The job that it is doing, if any."""
 
     def __init__(self, engine: Engine, caller: str) -> None:
-        super().__init__(engine, caller)
+        Activity.__init__(self, engine, caller)
         self.writes: list[Write] = []
         """They land with its next commit. If one conflicts, the commit fails as after a lost race."""
-        self._recent: dict[tuple[str, str], Sequence[Any]] = {}
+        self._recent: dict[data.RowKey, list[Any]] = {}
 
     @property
     def has_changes(self) -> bool:
         return bool(self.unit.has_changes or self.jobs or self.writes)
 
-    def recent(self, table: str, id: str) -> Sequence[Any] | None:
-        return self._recent.get((table, id))
+    def recent(self, key: data.RowKey) -> list[Any] | None:
+        return self._recent.get(key)
 
     def rely_on(self, guard: Guard) -> None:
         self.writes.append(guard)
@@ -95,14 +95,15 @@ class Caller(Activity):
     def _fly(self, direct: Trigger | None, patience: float | None) -> None:
         """Commit, run first steps and `direct`, and wait for their outside calls: with `direct`, however long."""
         engine = self.engine
-        if not (direct or self.has_changes):
+        has_changes = self.has_changes
+        if not (direct or has_changes):
             self.refresh()
             return
+        if has_changes and self.is_superseded:
+            raise Rerun(None)
         flight = Flight(engine, patience)
         began = engine.scheduler.monotonic()
-        if self.is_superseded and self.has_changes:
-            raise Rerun(None)
-        change = self._stage(flight)
+        change = self._stage(flight) if has_changes else None
         if direct is not None:
             self._lend_row(flight, direct.job)
             direct.follows = change
@@ -110,7 +111,8 @@ class Caller(Activity):
         flight.contested, self.contested = self.contested, None
         try:
             flight.drain()
-            flight.wait_for_errands(None if direct else engine.deadline(began, patience))
+            if flight.errands:
+                flight.wait_for_errands(None if direct else engine.deadline(began, patience))
         except Outage as outage:
             if not (direct.landed if direct else change and change.landed):
                 raise
@@ -127,6 +129,8 @@ class Caller(Activity):
 
     def _lend_row(self, flight: Flight, job: Job) -> None:
         """Spare the step from reading a row that this call has only just read."""
+        if job.details.key is not None:  # it may be a repeat, whose reply has to show what the first raise did
+            return
         workflow = self.program.workflows[job.workflow]
         row = self.unit.rows.get(key := (workflow.entity.table, job.row_id))
         if (
@@ -138,9 +142,7 @@ class Caller(Activity):
         ):
             flight.draft.rows.setdefault(key, row.stored)
 
-    def _stage(self, flight: Flight) -> Change | None:
-        if not self.has_changes:
-            return None
+    def _stage(self, flight: Flight) -> Change:
         rows = self.unit.prepare()
         change = Change(
             None, rows, jobs_with_reactions(self, rows), writes=self.writes, unit=self.unit, origin=self.origin
@@ -224,7 +226,7 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
     while True:
         context = Caller(engine, caller)
         context.repeatable, context.contested = True, contested
-        current.set(cast("Any", context))
+        current.set(context)
         try:
             return _reported(context, _committed(context, work), finish)
         except Rerun as lost:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from osyflow import data
 from osyflow.engine.records import Entry, Job, JobKey, Run, RunKey, job_to_row, run_to_row, to_json
 from osyflow.model.program import Workflow
 from osyflow.store import engine_tables as tables
+from osyflow.store.tables import Table
 from osyflow.store.writes import Delete, Failure, Guard, Insert, Update, Upsert, Write
 
 JobChange = tuple[Job | Literal["any"] | None, Job | None]
@@ -74,14 +75,18 @@ def writes_of(changes: Sequence[Change], now: int) -> list[Write]:
     """The net effect of the changes. A job that one sends and a later one consumes is never written."""
     runs: dict[RunKey, list[Change]] = {}
     jobs: dict[JobKey, JobChange] = {}
+    rows: list[data.Changes] = []
     writes: list[Write] = []
     for change in changes:
         writes += change.writes
+        if change.rows is not None:
+            rows.append(change.rows)
         if change.key is not None:
             runs.setdefault(change.key, []).append(change)
         for key, states in change.jobs.items():
-            jobs[key] = (jobs[key][0], states[1]) if key in jobs else states
-    writes += data.coalesce([change.rows for change in changes if change.rows is not None])
+            if (earlier := jobs.setdefault(key, states)) is not states:
+                jobs[key] = (earlier[0], states[1])
+    writes += data.coalesce(rows)
     for run_key, series in runs.items():
         _write_run(writes, run_key, series, now)
     for key, (before, after) in jobs.items():
@@ -90,14 +95,16 @@ def writes_of(changes: Sequence[Change], now: int) -> list[Write]:
             if after is None:
                 writes.append(Delete(tables.JOB, key, expected))
             else:
-                writes.append(Update(tables.JOB, key, _columns(tables.JOB.names, job_to_row(after), 4), expected))
+                writes.append(Update(tables.JOB, key, _values(tables.JOB, job_to_row(after)), expected))
         elif after is not None:
             writes.append(Insert(tables.JOB, job_to_row(after)))
     return writes
 
 
-def _columns(names: Sequence[str], row: Sequence[Any], key_length: int) -> dict[str, Any]:
-    return dict(zip(names[key_length:], row[key_length:], strict=True))
+def _values(table: Table, row: Sequence[Any]) -> dict[str, Any]:
+    """The columns that follow the key."""
+    first = len(table.key)
+    return dict(zip(table.names[first:], row[first:]))  # noqa: B905 (the keyword doubles its cost)
 
 
 def _write_run(writes: list[Write], key: RunKey, series: list[Change], now: int) -> None:
@@ -108,7 +115,7 @@ def _write_run(writes: list[Write], key: RunKey, series: list[Change], now: int)
     elif before is after:
         writes.append(Guard(tables.RUN, key, {"version": before.version}))
     else:
-        values = _columns(tables.RUN.names, run_to_row(key, after, now), 2)
+        values = _values(tables.RUN, run_to_row(key, after, now))
         writes.append(Update(tables.RUN, key, values, {"version": before.version}))
     parts: dict[int, str | None] = {}
     history: list[Entry] = []
@@ -126,14 +133,19 @@ def _write_run(writes: list[Write], key: RunKey, series: list[Change], now: int)
         elif before is not None and abs(number) <= before.last_part:
             writes.append(Delete(tables.PART, (*key, number)))
     if after.opened_at is not None or (before is not None and before.opened_at is not None):
-        old, new = dict(_inbox_slots(series[0].former, before)), dict(_inbox_slots(series[-1].workflow, after))
-        writes += [Delete(tables.SLOT, (*key, slot)) for slot in old if slot not in new]
-        writes += [Upsert(tables.SLOT, (*key, slot, *row)) for slot, row in new.items() if old.get(slot) != row]
+        old = _inbox_slots(series[0].former, before)
+        for slot, row in _inbox_slots(series[-1].workflow, after).items():
+            if old.pop(slot, None) != row:
+                writes.append(Upsert(tables.SLOT, (*key, slot, *row)))
+        for slot in old:
+            writes.append(Delete(tables.SLOT, (*key, slot)))
 
 
-def _inbox_slots(workflow: Workflow | None, run: Run | None) -> Iterator[tuple[str, tuple[Any, ...]]]:
+def _inbox_slots(workflow: Workflow | None, run: Run | None) -> dict[str, tuple[Any, ...]]:
+    slots: dict[str, tuple[Any, ...]] = {}
     if workflow is not None and run is not None and run.state is not None and run.opened_at is not None:
         for slot in workflow.states[run.state].slots:
             if slot.candidates is not None and slot.name not in run.answers:
                 breach = (clock.due_at for clock in run.clocks if clock.owner == slot.name and not clock.reminder)
-                yield slot.name, (run.state, run.opened_at, next(breach, run.breaches.get(slot.name)))
+                slots[slot.name] = (run.state, run.opened_at, next(breach, run.breaches.get(slot.name)))
+    return slots

@@ -84,21 +84,12 @@ class Heap:
     def encode_strand(self, frames: list[Frame], value: Any, error: Any) -> list[Any]:
         """Decodes as `(frames, value, error)`, each frame being `(function, label, abandoned, names, values)`."""
         private: Private = ({}, [])
-        saved = [
-            [
-                "tuple",
-                [
-                    frame.function.name,
-                    frame.label,
-                    frame.abandoned,
-                    ["tuple", [*frame.locals]],
-                    ["tuple", self._values(frame.locals.values(), private)],
-                ],
-            ]
-            for frame in frames
-        ]
-        root = ["tuple", [["tuple", saved], *self._values((value, error), private)]]
-        return [root, [self._record(found, private) for found in private[1]]]
+        saved = []
+        for frame in frames:
+            names, values = ["tuple", [*frame.locals]], ["tuple", self._values(frame.locals.values(), private)]
+            saved.append(["tuple", [frame.function.name, frame.label, frame.abandoned, names, values]])
+        root = ["tuple", [["tuple", saved], self._value(value, private), self._value(error, private)]]
+        return [root, private[1] and [self._record(found, private) for found in private[1]]]
 
     def share(self, value: Any) -> None:
         """Make shared all the objects that can be reached from a value."""
@@ -135,7 +126,8 @@ class Heap:
         return parts
 
     def mark_saved(self, parts: dict[int, str | None]) -> None:
-        self._saved.update((number, text) for number, text in parts.items() if number in self._shared)
+        for number in self._shared.keys() & parts:
+            self._saved[number] = parts[number]
         self._pages.clear()
 
     def _value(self, value: Any, private: Private | None) -> Any:

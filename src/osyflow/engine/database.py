@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec import Struct
+
 from osyflow.engine.hot_rows import HotRows
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
@@ -20,25 +22,17 @@ SUPERSEDED = Conflict("osy_version", ())
 """The verdict on writes that were made by a version which is no longer the current one."""
 
 
-class _Batch(Latch):
-    __slots__ = ("error", "members", "noticed", "urgent", "verdicts")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.members: list[Member] = []
-        self.urgent: list[Member] = []
-        self.verdicts: list[Verdict] = []
-        self.error: Exception | None = None
-        self.noticed = False
+class _Batch(Latch, Struct):
+    members: list[Member] = []
+    urgent: list[Member] = []
+    verdicts: list[Verdict] = []
+    error: Exception | None = None
+    noticed: bool = False
 
 
-class _Reads(Latch):
-    __slots__ = ("results", "statements")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.statements: list[Statement] = []
-        self.results: list[list[Row]] | None = None
+class _Reads(Latch, Struct):
+    statements: list[Statement] = []
+    results: list[list[Row]] | None = None
 
 
 class Database:
@@ -127,6 +121,8 @@ class Database:
         place = -len(batch.urgent) - 1 if urgent else len(batch.members)
         (batch.urgent if urgent else batch.members).append(member)
         self._scheduler.wait(batch)
+        if batch.error is None:
+            return batch.verdicts[place]
         if isinstance(batch.error, Superseded):
             if not batch.noticed:
                 self.on_superseded()
@@ -134,9 +130,7 @@ class Database:
             return SUPERSEDED
         if isinstance(batch.error, StoreError):
             raise Outage(batch.error)
-        if batch.error is not None:
-            raise Outage(StoreError(f"the commit failed: {batch.error!r}")) from batch.error
-        return batch.verdicts[place]
+        raise Outage(StoreError(f"the commit failed: {batch.error!r}")) from batch.error
 
     @property
     def has_batch(self) -> bool:

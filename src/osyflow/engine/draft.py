@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+
+from osyflow.data import RowKey
 from osyflow.engine.changes import Change, writes_of
 from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.inspection import decode_run
@@ -15,39 +17,38 @@ from osyflow.store.writes import Conflict
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
     from osyflow.engine.step import Step
+    from osyflow.engine.versions import Version
 
 MAX_QUEUED = 200
 """Bounds a transaction, and how much work a caller's reply can be merged with."""
 _NOT_MAIL = TIMED | {"wake"}
 
 
-class Draft:
+class Draft(Struct, eq=False):
     """A draft is used up by `land`: what it has cached is good only until other work has had a turn."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.current = engine.versions.current
-        self.queue: list[Change] = []
-        self.rows: dict[tuple[str, str], Sequence[Any]] = {}
-        self.tables: set[str] = set()
-        self.parked: dict[RunKey, Step] = {}
-        """Steps whose last change is in the queue, and whose strands are still live."""
-        self._created: set[str] = set()
-        self._runs: dict[RunKey, Run | None] = {}
-        self._unstored: set[RunKey] = set()
-        self._jobs: dict[JobKey, Job | None] = {}
-        self._mail: dict[RunKey, dict[JobKey, Job]] = {}
-        self._parts: dict[RunKey, dict[int, str | None]] = {}
+    _engine: Engine
+    current: Version
+    queue: list[Change] = []
+    rows: dict[RowKey, list[Any]] = {}
+    tables: set[str] = set()
+    parked: dict[RunKey, Step] = {}
+    """Steps whose last change is in the queue, and whose strands are still live."""
+    _created: set[str] = set()
+    _runs: dict[RunKey, Run | None] = {}
+    _unstored: set[RunKey] = set()
+    _jobs: dict[JobKey, Job | None] = {}
+    _mail: dict[RunKey, dict[JobKey, Job]] = {}
+    _parts: dict[RunKey, dict[int, str | None]] = {}
 
     def stage(self, change: Change) -> None:
         self.queue.append(change)
         if change.rows is not None:
             for row in change.rows.rows:
-                table = row.entity.table
-                self.rows[table, row.id] = row.new
-                self.tables.add(table)
+                self.rows[row.key] = row.new
+                self.tables.add(row.key[0])
                 if row.kind == "created":
-                    self._created.add(row.id)
+                    self._created.add(row.key[1])
         if change.key is not None:
             self._runs[change.key] = change.after
             if change.parts:
@@ -96,9 +97,9 @@ class Draft:
         [row] = self._engine.database.read_in_turn(tables.RUN_GET_WITH_MAIL, key)
         return None if row[1] is None else decode_run(self._engine, key, row[1:]), row[0]
 
-    def mail(self, key: RunKey) -> dict[JobKey, Job]:
+    def mail(self, key: RunKey) -> dict[JobKey, Job] | None:
         """The messages to a loaded run that must be taken in order, oldest first."""
-        return self._mail.get(key) or {}
+        return self._mail.get(key)
 
     def ordered_jobs(self, key: RunKey, now: int) -> list[Job]:
         """The run's stored messages, and its clocks and retries that are due."""

@@ -18,7 +18,7 @@ from osyflow.engine.endings import Endings
 from osyflow.engine.flight import Flight
 from osyflow.engine.leases import Leases
 from osyflow.engine.outside import Extern, Outside
-from osyflow.engine.records import ENDED, RunKey
+from osyflow.engine.records import ENDED, Run, RunKey
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.secrets import Secrets
 from osyflow.engine.settings import Settings
@@ -47,7 +47,7 @@ _HOLDER = tables.JOB.positions["holder"]
 
 
 class Engine:
-    """Only `scheduler.post` may be called from another thread than the one that calls `run_once`."""
+    """Only the scheduler's `post` methods may be called from another thread than the one that calls `run_once`."""
 
     run_step = staticmethod(stepping.run_step)
 
@@ -91,7 +91,7 @@ class Engine:
         """Long computations are cut short too."""
         self.stubs: dict[str, Callable[..., Any]] | None = None
         """In a test, they take the place of all outside calls, and no wait is bounded."""
-        self.new_step: Callable[[Flight, Trigger], BodyContext] = BodyContext
+        self.new_step: Callable[[Flight, Trigger, RunKey, Run | None], BodyContext] = BodyContext
         """The test runner puts a subclass here, to watch steps."""
         self.observer: Callable[[Sequence[Change]], None] | None = None
         """Told of every change that lands."""

@@ -65,10 +65,14 @@ def _listeners(workflow: Workflow, run: Run | None, event: str, retried: str = "
     if run is None or run.state is None or run.status in ENDED or workflow.states[run.state].terminal:
         return []
     state = workflow.states[run.state]
-    busy = (*run.parked_arms, *(fault.arm for fault in run.faults if fault.job != retried))
+    busy = run.parked_arms
+    if run.faults:
+        busy += tuple(fault.arm for fault in run.faults if fault.job != retried)
     slots = [slot for slot in state.slots if slot.event == event]
+    if len(slots) > 1:
+        return [slot for slot in slots if slot.name not in busy and slot.name not in run.answers]
     if slots:
-        return [slot for slot in slots if slot.name not in busy and (len(slots) == 1 or slot.name not in run.answers)]
+        return [] if slots[0].name in busy else [slots[0]]
     return [None] if (event in state.arms or event in workflow.arms) and event not in busy else []
 
 
@@ -84,7 +88,7 @@ def deliver(step: Step, job: Job) -> None:
     workflow, run, details = step.workflow, step.run, job.details
     if (renames := step.engine.versions.renames).events:
         details = replace(details, name=renaming.event(renames, workflow.name, details.name))
-    if step.trigger.direct:  # who may raise it is the current version's say, even on a run that has stayed behind
+    if step.trigger.direct and not details.trusted:  # the current version has the say, even on a run that stayed behind
         authorize(
             step.unit, step.current.program.workflows[workflow.name], replace(job, details=details), step.trigger.caller
         )
@@ -107,7 +111,7 @@ def deliver(step: Step, job: Job) -> None:
         if not listeners:
             raise _closed(workflow, details.name)
     slot = _choose(step, listeners, details)
-    arguments = _arguments(step, details)
+    arguments = _arguments(step, details) if workflow.events[details.name].parameters else ()
     name = details.name if slot is None else slot.name
     step.heard_by = name
     if slot is not None:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from osyflow import data
 from osyflow.engine.changes import Change, Trigger, migration_of
 from osyflow.engine.database import SUPERSEDED
 from osyflow.engine.draft import MAX_QUEUED, Draft
-from osyflow.engine.records import NO_WORKFLOW, STARTS, TIMED, Job, RunKey
+from osyflow.engine.records import NO_WORKFLOW, STARTS, TIMED, Job, JobKey, RunKey
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Outage, Shutdown
 from osyflow.engine.turns import Rider
@@ -31,18 +31,15 @@ _AT_ONCE = frozenset({"event", "stop", "deleted", "resume"})
 """With autostarts, the jobs that are done before the outermost commit or raise returns."""
 
 
-class Errand:
+class Errand(Struct, eq=False):
     """A step that has left its flight, because it calls out or computes for long."""
 
-    __slots__ = ("awaited", "done", "error", "rested")
-
-    def __init__(self, awaited: bool) -> None:
-        self.awaited = awaited
-        self.rested = Latch()
-        """The step is durable."""
-        self.done = Latch()
-        """So is all that its caller waits for."""
-        self.error: BaseException | None = None
+    awaited: bool
+    rested: Latch = field(default_factory=Latch)
+    """The step is durable."""
+    done: Latch = field(default_factory=Latch)
+    """So is all that its caller waits for."""
+    error: BaseException | None = None
 
 
 class Flight:
@@ -55,14 +52,14 @@ class Flight:
         self.engine = engine
         self.patience = patience
         """How many seconds an awaited trigger waits for a busy run, if not the usual."""
-        self.draft = Draft(engine)
+        self.draft = Draft(engine, engine.versions.current)
         self.todo: deque[Trigger] = deque()
         self.redo: list[Trigger] = []
         self.errands: list[Errand] = []
         self.setbacks = 0
         self.contested: Conflict | None = None
         """The row for which it is first in line. It gives that place up before any wait but a commit."""
-        self.landed_rows: dict[tuple[str, str], Sequence[Any]] = {}
+        self.landed_rows: dict[data.RowKey, list[Any]] = {}
         """The rows of the last commit, if they are known to be current."""
         self._held: dict[RunKey, None] = {}
         self._blocked: dict[RunKey, list[Trigger]] = {}
@@ -87,8 +84,8 @@ class Flight:
         try:
             while True:
                 while self.todo or self.redo:
-                    self.todo.extendleft(reversed(self.redo))
-                    self.redo.clear()
+                    while self.redo:
+                        self.todo.appendleft(self.redo.pop())
                     trigger = self.todo.popleft()
                     if len(self.todo) >= SIDE_BY_SIDE and self._may_go_apart(trigger):
                         self._send_apart(trigger)
@@ -103,15 +100,15 @@ class Flight:
                     self._release()
                     if rested is not None:
                         self.engine.scheduler.open(rested)
-                    if not self._unblock():
+                    if not (self._blocked and self._unblock()):
                         return
         except BaseException as error:
             self.engine.leases.tidy_soon()
+            self._release()
             for rider in self._riders:
                 rider.error = error
             raise
         finally:
-            self._release()
             for rider in self._riders:
                 rider.errands = self.errands
                 self.engine.scheduler.open(rider)
@@ -145,52 +142,50 @@ class Flight:
 
     def perform(self, trigger: Trigger) -> None:
         """Run one step, unless its job is gone, its run is busy, or older mail has to go first."""
-        versions = self.engine.versions
+        engine, job = self.engine, trigger.job
+        versions = engine.versions
         if self.draft.current is not versions.current and not self.flush():
             self.redo.append(trigger)
             return
-        if trigger.job.workflow in versions.renames.workflows:
-            trigger.job = replace(trigger.job, workflow=versions.renames.workflows[trigger.job.workflow])
-        job = trigger.job
-        key = job.run
+        if job.workflow in versions.renames.workflows:
+            job = trigger.job = replace(job, workflow=versions.renames.workflows[job.workflow])
         if not (trigger.awaited or trigger.claimed):
             self._taken += 1
-            if self._taken > MAX_QUEUED or self.engine.closing:
+            if self._taken > MAX_QUEUED or engine.closing:
                 return
-        if (trigger.follows is not None and trigger.follows.failure is not None) or not self._acquire(key, trigger):
+        if trigger.follows is not None and trigger.follows.failure is not None:
+            return
+        draft, key = self.draft, (job.row_id, job.workflow)
+        if key not in self._held:
+            if key in self._blocked or not engine.runs.try_take(key):
+                self._block(key, trigger)
+                return
+            self._held[key] = None
+        run = draft.run(key, job)
+        if run is not None and run.holder is not None and run.holder != engine.leases.worker:
+            draft.forget_run(key)
+            del self._held[key]
+            engine.runs.give_back(key)
+            self._block(key, trigger)
             return
         if not trigger.direct:
             # Only its claimer takes a wake-up, so waiting is no reason to doubt that it is still there.
             is_sure = self._sure or (job.kind == "wake" and job.holder is not None and not self.setbacks)
-            stored = self.draft.job(job.key, job if is_sure else None)
+            stored = draft.job(job.key, job if is_sure else None)
             if stored is None or stored.attempts != job.attempts:
                 return
-        run = self.draft.run(key)
         if run is not None and run.code != versions.current.number and not (trigger.offered_move or run.holder):
             trigger.offered_move = True
             self.todo.extendleft((trigger, migration_of(key)))
-            return
-        if (
-            job.kind != "migrate"
-            and (mail := self.draft.mail(key))
-            and (first := _ahead_of(trigger, mail.values(), job.key in mail))
-        ):
+        elif (mail := draft.mail(key)) and (first := _ahead_of(trigger, mail)):
             self.todo.extendleft((trigger, Trigger(first, trigger.awaited, claimed=True)))
-            return
-        self.engine.run_step(self, trigger)
+        else:
+            engine.run_step(self, trigger, key, run)
 
-    def _acquire(self, key: RunKey, trigger: Trigger) -> bool:
-        if key not in self._blocked and (key in self._held or self.engine.runs.try_take(key)):
-            self._held[key] = None
-            run = self.draft.run(key, trigger.job)
-            if run is None or run.holder in (None, self.engine.leases.worker):
-                return True
-            self.draft.forget_run(key)
-            del self._held[key]
-            self.engine.runs.give_back(key)
+    def _block(self, key: RunKey, trigger: Trigger) -> None:
+        """The run is busy. What nobody waits for, and this worker has not claimed, is left to the dispatcher."""
         if trigger.awaited or trigger.claimed:
             self._blocked.setdefault(key, []).append(trigger)
-        return False
 
     def _unblock(self) -> bool:
         """Wait for a busy run, while holding no other. Tells whether there is more to do."""
@@ -206,7 +201,7 @@ class Flight:
                 riders = engine.runs.take_riders(key, MAX_QUEUED // 2) if rider is not None else []
                 self._riders += riders
                 self.todo.extend(triggers + [trigger for each in riders for trigger in each.triggers])
-                self.draft, self._sure = Draft(engine), False
+                self._renew_draft()
                 return True
             if rider is not None and rider.is_carried:
                 self.errands += rider.errands
@@ -226,14 +221,18 @@ class Flight:
         self._held.clear()
         self.end_contest()
 
+    def _renew_draft(self) -> None:
+        self.draft, self._sure = Draft(self.engine, self.engine.versions.current), False
+
     def flush(self) -> bool:
         """Land the draft. False means that some of it failed, and is now in `redo`."""
         draft = self.draft
         if not draft.queue:
             if draft.current is not self.engine.versions.current:
-                self.draft, self._sure = Draft(self.engine), False
+                self._renew_draft()
             return True
-        self.draft, self._sure, self.landed_rows = Draft(self.engine), False, {}
+        self._renew_draft()
+        self.landed_rows = {}
         draft.land(urgent=self.contested is not None)
         if draft.queue[-1].landed:
             self.landed_rows = draft.rows
@@ -304,9 +303,9 @@ class Flight:
                 raise errand.error
 
 
-def _ahead_of(trigger: Trigger, mail: Iterable[Job], is_mail: bool) -> Job | None:
+def _ahead_of(trigger: Trigger, mail: dict[JobKey, Job]) -> Job | None:
     """The message that must be taken before this trigger. An interrupted step always finishes first."""
-    first = next(iter(mail))
-    if first.key == trigger.job.key:
+    job, first = trigger.job, next(iter(mail.values()))
+    if first is job or first.key == job.key or job.kind == "migrate":
         return None
-    return first if is_mail or trigger.direct or first.kind == "resume" or first.order < trigger.job.order else None
+    return first if job.key in mail or trigger.direct or first.kind == "resume" or first.order < job.order else None

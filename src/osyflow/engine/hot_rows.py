@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from osyflow import data
+from osyflow.data import RowKey
 from osyflow.data.changes import positions
 from osyflow.engine.changes import Change
 from osyflow.model.schema import Entity
@@ -19,7 +20,6 @@ from osyflow.store.writes import Conflict, Guard
 if TYPE_CHECKING:
     from osyflow.engine.activity import Activity
 
-RowKey = tuple[str, str]
 COOLING_SECONDS = 1.0
 
 
@@ -40,9 +40,8 @@ class HotRows:
     def note_queued(self, changes: Sequence[Change]) -> None:
         for change in changes:
             for row in change.rows.rows if change.rows is not None else ():
-                key = (row.entity.table, row.id)
-                if row.kind == "updated" and key in self.warm_until:
-                    self.queued[key] = (row.new, row.changed | self.queued.get(key, ((), 0))[1])
+                if row.kind == "updated" and row.key in self.warm_until:
+                    self.queued[row.key] = (row.new, row.changed | self.queued.get(row.key, ((), 0))[1])
 
     def end_batch(self) -> None:
         self.queued.clear()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from osyflow.engine import abandoning, children, clocks
-from osyflow.engine.records import ENDED, Job, Status
+from osyflow.engine.records import ENDED, Fault, Job, Status
 from osyflow.engine.strands import Pending, Role
 from osyflow.library.errors import InvalidOperationException
 from osyflow.model.resumable import Goto
@@ -20,13 +20,17 @@ _OUTCOMES: dict[str | None, Status] = {"success": "Succeeded", "error": "Failed"
 def admit_start(step: Step, job: Job) -> bool:
     """Note who asks for the run, and tell whether this job is the one that starts it."""
     run, details = step.run, job.details
-    starts = not run.begun and run.status not in ENDED and all(fault.job == job.id for fault in run.faults)
+    starts = not run.begun and run.status not in ENDED and (not run.faults or _only_its_own(run.faults, job))
     if starts:
         run.origin = "await" if job.kind == "await" else "bare" if details.explicit else "autostart"
         run.creator = details.creator
     if details.waiter is not None:
         children.admit_waiter(step, details.waiter)
     return starts
+
+
+def _only_its_own(faults: tuple[Fault, ...], job: Job) -> bool:
+    return all(fault.job == job.id for fault in faults)
 
 
 def start(step: Step) -> None:
@@ -75,9 +79,13 @@ def place(step: Step, name: str) -> None:
 
 
 def arrive(step: Step, name: str) -> None:
-    _count_move(step, name)
+    step.trail.append(name)
+    if len(step.trail) >= MAX_MOVES:
+        raise _endless(step, name)
+    if step.program.namespace["alarm"]:
+        step.tick()
     place(step, name)
-    state = step.state
+    state = step.workflow.states[name]
     if state.enter is not None:
         step.pending = Pending(state.enter, "ending" if state.terminal else "enter")
     elif state.terminal:
@@ -86,15 +94,11 @@ def arrive(step: Step, name: str) -> None:
         step.run.entered = True
 
 
-def _count_move(step: Step, name: str) -> None:
+def _endless(step: Step, name: str) -> InvalidOperationException:
     trail = step.trail
-    trail.append(name)
-    if len(trail) >= MAX_MOVES:
-        earlier = trail[-2::-1]
-        cycle = " -> ".join(trail[-2 - earlier.index(name) :] if name in earlier else trail[-3:])
-        raise InvalidOperationException(f"{step.workflow.name} made {MAX_MOVES:,} moves without resting: {cycle}.")
-    if step.program.namespace["alarm"]:
-        step.tick()
+    earlier = trail[-2::-1]
+    cycle = " -> ".join(trail[-2 - earlier.index(name) :] if name in earlier else trail[-3:])
+    return InvalidOperationException(f"{step.workflow.name} made {MAX_MOVES:,} moves without resting: {cycle}.")
 
 
 def _end_visit(step: Step) -> None:
@@ -104,7 +108,9 @@ def _end_visit(step: Step) -> None:
     if run.clocks:
         clocks.disarm(step, [clock for clock in run.clocks if clock.owner != "Deadline"])
     run.entered = run.completed = False
-    run.opened_at, run.answers, run.breaches = None, {}, {}
+    run.opened_at = None
+    if run.answers or run.breaches:
+        run.answers, run.breaches = {}, {}
 
 
 def open_visit(step: Step) -> None:
@@ -112,15 +118,15 @@ def open_visit(step: Step) -> None:
     run = step.run
     if run.clocks:
         clocks.arm_repeats(step)
-    if run.opened_at is not None or run.state is None or run.status in ENDED or step.state.terminal:
+    if run.opened_at is not None or run.state is None or run.status in ENDED or (state := step.state).terminal:
         return
     run.opened_at = step.engine.world.now()
     if step.workflow.deadline and not run.deadline_armed:
         run.deadline_armed = True
         clocks.arm(step, "Deadline")
-    if step.state.expire:
+    if state.expire:
         clocks.arm(step, "Expire")
-    for slot in step.state.slots:
+    for slot in state.slots:
         if slot.finished and slot.name not in run.answers:
             clocks.arm(step, slot.name)
 
@@ -137,7 +143,7 @@ def is_complete(step: Step) -> bool:
 
 
 def complete_if_due(step: Step) -> bool:
-    if is_complete(step) and (body := step.state.on_complete):
+    if step.run.entered and is_complete(step) and (body := step.state.on_complete):
         step.run.completed = True
         step.pending = Pending(body, "arm")
     return step.pending is not None

@@ -11,7 +11,7 @@ from osyflow.engine import inspection, renaming
 from osyflow.engine.changes import JobChange
 from osyflow.engine.records import NO_DETAILS, Details, JobKey, JobKind, RunKey
 from osyflow.library.errors import ValidationException
-from osyflow.model.program import Program, Workflow
+from osyflow.model.program import OfItem, Program, Workflow
 from osyflow.model.schema import Entity
 
 if TYPE_CHECKING:
@@ -43,20 +43,24 @@ def plan_reactions(program: Program) -> dict[Entity, Reactions]:
 def jobs_with_reactions(activity: Activity, changes: data.Changes) -> dict[JobKey, JobChange]:
     """The activity's jobs, and those that its changes call for."""
     found: dict[tuple[JobKind, RunKey], Details] = {}
-    plans = activity.current.reactions
     for change in changes.rows:
-        plan = plans[change.entity]
+        plan, row_id = activity.current.reactions[change.entity], change.row.id
         for workflow in plan.tracking:
-            key = (change.id, workflow.name)
+            key, autostart = (row_id, workflow.name), workflow.autostart
             if change.kind == "deleted":
                 _refuse_while_owing(activity, change, key)
                 found["deleted", key] = NO_DETAILS
-            elif key != activity.key and _autostarts(activity, workflow, change, key):
-                found["start", key] = Details(creator=activity.key) if change.kind == "created" else NO_DETAILS
-            elif change.kind == "created" and callable(workflow.autostart):
-                activity.note_unstarted(change.id)
+            elif autostart is False or key == activity.key:
+                continue
+            elif change.kind == "created":
+                if autostart is True or _holds(activity, autostart, change):
+                    found["start", key] = NO_DETAILS if activity.key is None else Details(creator=activity.key)
+                else:
+                    activity.note_unstarted(row_id)
+            elif autostart is not True and activity.peek_run(key) is None and _holds(activity, autostart, change):
+                found["start", key] = NO_DETAILS
         for name, position in plan.watching:
-            if position == 0 and (change.kind != "updated" or (change.id, name) == activity.key):
+            if position == 0 and (change.kind != "updated" or (row_id, name) == activity.key):
                 continue
             for values in (change.old, change.new):
                 if values and values[position] is not None:
@@ -69,16 +73,12 @@ def jobs_with_reactions(activity: Activity, changes: data.Changes) -> dict[JobKe
     for (kind, key), details in found.items():
         job = activity.new_job(kind, key, Details(explicit=True) if kind == "start" and key in explicit else details)
         added[job.key] = (None, job)
-    return added | jobs
+    return added | jobs if jobs else added
 
 
-def _autostarts(activity: Activity, workflow: Workflow, change: data.Change, key: RunKey) -> bool:
-    if isinstance(workflow.autostart, bool):
-        return workflow.autostart and change.kind == "created"
-    if change.kind != "created" and activity.peek_run(key) is not None:
-        return False
+def _holds(activity: Activity, condition: OfItem, change: data.Change) -> bool:
     with activity.as_system():
-        return bool(workflow.autostart(change.row))
+        return bool(condition(change.row))
 
 
 def _refuse_while_owing(activity: Activity, change: data.Change, key: RunKey) -> None:

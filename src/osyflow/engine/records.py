@@ -1,4 +1,7 @@
-"""What the engine stores about a run. These shapes are the stored format: changing one needs a migration."""
+"""What the engine stores about a run. These shapes are the stored format: changing one needs a migration.
+
+They hold plain data, and so no cycle, which lets the most numerous stay out of garbage collection.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ NO_WORKFLOW = ""
 """The workflow of a handler's or a schedule's job."""
 
 
-class Waiter(Struct, frozen=True, array_like=True):
+class Waiter(Struct, frozen=True, gc=False, array_like=True):
     """One `await` of a child. `wait` is unique to it, so a late answer to an earlier one is recognised."""
 
     run: RunKey
@@ -53,7 +56,7 @@ class Waiter(Struct, frozen=True, array_like=True):
     """It has called the child off, and stays only to learn whether the child had succeeded."""
 
 
-class Details(Struct, frozen=True, omit_defaults=True):
+class Details(Struct, frozen=True, gc=False, omit_defaults=True):
     """A job's payload. Each kind uses a few of the fields."""
 
     name: str = ""
@@ -91,7 +94,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
 NO_DETAILS = Details()
 
 
-class Job(Struct, frozen=True, array_like=True):
+class Job(Struct, frozen=True, gc=False, array_like=True):
     """One piece of deferred work. Without `due_at` it has no attempt left, and waits for an operator."""
 
     row_id: str
@@ -145,7 +148,7 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     reminder_of: str = ""
 
 
-class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
+class Entry(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     """One line of a run's history."""
 
     kind: str
@@ -158,7 +161,7 @@ class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
     stack: str | None = None
 
 
-class Run(Struct, omit_defaults=True):
+class Run(Struct, omit_defaults=True, gc=False):
     """A run. A stretch edits a shallow copy, so the collections are replaced and never changed in place."""
 
     status: Status = "Running"

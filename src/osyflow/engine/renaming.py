@@ -9,7 +9,7 @@ from osyflow.model.renames import Renames
 
 
 def run_key(renames: Renames, key: RunKey) -> RunKey:
-    return key[0], renames.workflows.get(key[1], key[1])
+    return (key[0], renames.workflows[key[1]]) if key[1] in renames.workflows else key
 
 
 def event(renames: Renames, workflow: str, name: str) -> str:

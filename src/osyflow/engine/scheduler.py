@@ -13,24 +13,22 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
+from msgspec import Struct
 
 logger = logging.getLogger("osyflow")
 Work = Callable[[], Any]
 SPARE_FIBERS = 256
 
 
-class Latch:
+class Latch(Struct, eq=False, kw_only=True):
     """Something that happens once, and that fibers can wait for."""
 
-    __slots__ = ("is_open", "waiters")
-
-    def __init__(self) -> None:
-        self.is_open = False
-        self.waiters: list[greenlet] = []
+    is_open: bool = False
+    waiters: list[greenlet] = []
 
 
 class Scheduler:
-    """Runs fibers in turn on whichever thread calls `run_ready`. Only `post` may be called from another."""
+    """Runs fibers in turn on whichever thread calls `run_ready`. Only the `post` methods may be called from another."""
 
     def __init__(self, monotonic: Callable[[], float]) -> None:
         self.monotonic = monotonic
@@ -49,6 +47,10 @@ class Scheduler:
     def post(self, work: Work) -> None:
         """From any thread: call `work`, which must not wait, on the scheduler's."""
         self._posted.put(work)
+
+    def post_fiber(self, work: Work) -> None:
+        """From any thread: `spawn`."""
+        self._posted.put(partial(self._ready.append, work))
 
     def spawn(self, work: Work) -> None:
         self._ready.append(work)

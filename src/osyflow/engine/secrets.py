@@ -30,7 +30,7 @@ class Secrets:
 
     def printable(self, text: str) -> str:
         """Text that can be stored and shown: it has no secret, NUL or lone surrogate."""
-        for value, name in self.names_by_value.items():
-            text = text.replace(value, f"[secret {name}]")
+        for value in self.names_by_value:
+            text = text.replace(value, f"[secret {self.names_by_value[value]}]")
         text = text.replace("\0", "\ufffd")
         return text if text.isascii() else text.encode(errors="replace").decode()

@@ -17,7 +17,7 @@ from osyflow.engine.draft import MAX_QUEUED, Draft
 from osyflow.engine.flight import Errand, Flight
 from osyflow.engine.inspection import version_of
 from osyflow.engine.reactions import jobs_with_reactions
-from osyflow.engine.records import ENDED, Details, Entry, JobKind, Run, RunKey
+from osyflow.engine.records import ENDED, Details, Entry, Fault, Job, JobKind, Run, RunKey
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Rerun
 from osyflow.engine.strands import BODIES, Pending, Strand, Strands
@@ -36,30 +36,41 @@ def _is_autostart(trigger: Trigger) -> bool:
     return trigger.job.kind == "start" and not trigger.job.details.deferred
 
 
+def _without(faults: tuple[Fault, ...], job: Job) -> tuple[Fault, ...]:
+    return tuple(fault for fault in faults if (fault.kind, fault.job) != (job.kind, job.id))
+
+
 class Step(Activity):
     """Holds the stretch in progress. `run` is its working copy of `base`, the run as of the last checkpoint."""
 
-    key: RunKey
-    actor: str | None = None
-    strand: Strand | None = None
-    """The strand that is running, unless it is a body that cannot checkpoint."""
-    errand: Errand | None = None
-    thrown: BaseException | None = None
-    """A signal that ended it, for its flight to throw in turn."""
-    fault: str | None = None
-    heard_by = ""
-    """The slot or arm that has taken this step's event."""
+    __slots__ = (
+        "_unused_responses", "actor", "base", "began_at", "calls", "entries", "errand", "fault", "flight", "former",
+        "heard_by", "item", "key", "outbox", "pending", "ran", "returned", "rewritten", "run", "strand", "strands",
+        "thrown", "trail", "trigger", "used_keys", "workflow",
+    )  # fmt: skip
 
-    def __init__(self, flight: Flight, trigger: Trigger) -> None:
-        self.key = trigger.job.run
-        self.base = flight.draft.run(self.key)
-        migrating = trigger.job.kind == "migrate"
-        super().__init__(flight.engine, data.SYSTEM, None if migrating else version_of(flight.engine, self.base))
+    key: RunKey
+
+    def __init__(self, flight: Flight, trigger: Trigger, key: RunKey, base: Run | None) -> None:
+        engine = flight.engine
+        is_current = base is None or trigger.job.kind == "migrate"
+        Activity.__init__(self, engine, data.SYSTEM, None if is_current else version_of(engine, base))
+        self.key = key
+        self.base = base
         self.flight = flight
         self.item: Any = None
+        self.actor: str | None = None
+        self.strand: Strand | None = None
+        """The strand that is running, unless it is a body that cannot checkpoint."""
+        self.errand: Errand | None = None
+        self.thrown: BaseException | None = None
+        """A signal that ended it, for its flight to throw in turn."""
+        self.fault: str | None = None
+        self.heard_by = ""
+        """The slot or arm that has taken this step's event."""
         self.returned = Latch()
         """Opened when the flight that started this step may go on."""
-        self.workflow = self.former = self.program.workflows[self.key[1]]
+        self.workflow = self.former = self.program.workflows[key[1]]
         self.outbox: list[Trigger] = []
         """What its checkpoints have sent, to be taken up once it rests."""
         self._begin_stretch(trigger)
@@ -83,7 +94,7 @@ class Step(Activity):
         self._forget_changes()
 
     def _forget_changes(self) -> None:
-        self.run = copy(self.base) if self.base else self._new_run()
+        self.run = replace(self.base) if self.base else self._new_run()
         self.jobs = {}
         self.entries: list[Entry] = []
         self.used_keys: list[str] = []
@@ -99,7 +110,7 @@ class Step(Activity):
         """Parts as a move to another version has translated them."""
 
     def close(self) -> None:
-        super().close()
+        Activity.close(self)
         del self.strands, self.item
 
     def roll_back(self) -> None:
@@ -180,14 +191,15 @@ class Step(Activity):
             raise Rerun
         rows = self.unit.prepare(self.workflow.name, self.item)
         jobs = jobs_with_reactions(self, rows).copy()
-        if not trigger.direct and jobs.setdefault(job.key, (job, None))[1] is None:
-            jobs[job.key] = (job, None)
+        sends = bool(jobs)
+        if not trigger.direct and jobs.setdefault(job_key := job.key, (job, None))[1] is None:
+            jobs[job_key] = (job, None)
             if run.faults:
-                run.faults = tuple(fault for fault in run.faults if (fault.kind, fault.job) != (job.kind, job.id))
+                run.faults = _without(run.faults, job)
         change = Change(None if trigger.careful else trigger, rows, jobs)
         if self.base is not None or run.begun or run.faults:
             self._describe_run(change, resting=resume is None)
-        triggers = self.flight.triggers_from(change, trigger.awaited)
+        triggers = self.flight.triggers_from(change, trigger.awaited) if sends else []
         if resume is not None:
             if starts := tuple(each.job.key for each in triggers if _is_autostart(each)):
                 resume.job = replace(resume.job, details=replace(resume.job.details, starts=starts))
@@ -212,7 +224,8 @@ class Step(Activity):
             change.parts, run.litter, run.undos_owed = self.strands.clear(), False, 0
         else:
             change.parts = self.strands.save()
-            change.parts.update(self.rewritten)
+            if self.rewritten:
+                change.parts |= self.rewritten
         if self.item is not None and run.state is not None and self.item in self.unit.pending:
             held = self.item.values[self.workflow.field.position]
             run.assigned = None if held == run.state else "".join(held)
@@ -263,8 +276,8 @@ class Step(Activity):
         if not self.flight.flush() or self.is_superseded:
             raise Rerun
 
-    def recent(self, table: str, id: str) -> Sequence[Any] | None:
-        return self.flight.draft.rows.get((table, id))
+    def recent(self, key: data.RowKey) -> list[Any] | None:
+        return self.flight.draft.rows.get(key)
 
     def before_read(self, tables: frozenset[str]) -> None:
         if not tables.isdisjoint(self.flight.draft.tables):

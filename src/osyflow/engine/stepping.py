@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, cast
 
 from greenlet import GreenletExit
 
 from osyflow.engine import children, clocks, events, faults, migrating, moves, running, tasks
 from osyflow.engine.changes import Trigger, migration_of
 from osyflow.engine.flight import Flight
-from osyflow.engine.records import Details, Job
+from osyflow.engine.records import Details, Job, Run, RunKey
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.engine.step import Step
 from osyflow.engine.world import SECOND
@@ -20,15 +19,14 @@ from osyflow.library.errors import translate
 _ALONE = "alone"
 
 
-def run_step(flight: Flight, trigger: Trigger) -> None:
+def run_step(flight: Flight, trigger: Trigger, key: RunKey, run: Run | None) -> None:
     """Return once the step has rested or has become an errand."""
-    scheduler = flight.engine.scheduler
-    step = flight.draft.parked.pop(trigger.job.run, None)
+    step = flight.draft.parked.pop(key, None)
     if step is not None and trigger.job.kind != "migrate":
         step.go_on(trigger)
     else:
-        step = flight.engine.new_step(flight, trigger)
-    scheduler.call(partial(_perform_apart, step), step.returned)
+        step = flight.engine.new_step(flight, trigger, key, run)
+    flight.engine.scheduler.call(partial(_perform_apart, step), step.returned)
     if step.errand is None and step.thrown is not None:
         raise step.thrown
 
@@ -45,14 +43,12 @@ def _perform_apart(step: Step) -> None:
 
 
 def _perform(step: Step) -> None:
-    current.set(cast("Any", step))
+    current.set(step)  # type: ignore[arg-type]
     parked = False
     alone, kind, began_at = False, step.trigger.job.kind, step.began_at
     try:
         try:
-            item = step.item = step.unit.find(step.workflow.entity, step.key[0])
-            if item is not None:  # for the run's next step in this draft
-                step.draft.rows.setdefault((item.entity.table, item.id), item.stored)
+            _find_item(step)
             if step.trigger.job.deaths and faults.is_suspect(step):
                 step.flight.end_contest()
                 alone = step.engine.contests.take(_ALONE)
@@ -81,13 +77,27 @@ def _perform(step: Step) -> None:
     finally:
         step.flight.todo.extend(step.outbox)
         if parked:
-            step.draft.parked[step.key] = step
+            step.flight.draft.parked[step.key] = step
         else:
             step.close()
         for listener in step.engine.step_listeners:
             listener(step.key, kind, began_at, (step.engine.world.now() - began_at) / SECOND, step.fault)
         if alone:
             step.engine.contests.give_back(_ALONE)
+
+
+def _find_item(step: Step) -> None:
+    """The row must be no older than the run, whose version is all that guards the tracked field."""
+    item = step.item = step.unit.find(step.workflow.entity, step.key[0])
+    if item is None:
+        return
+    rows, run = step.flight.draft.rows, step.base
+    if item.key not in rows:
+        rows[item.key] = item.stored  # for the run's next step in this draft
+    elif run and run.state and item.values[step.workflow.field.position] != (run.assigned or run.state):
+        del rows[item.key]  # whoever put it there had read it before the run's last move
+        step.land()
+        raise Rerun
 
 
 def _dispatch(step: Step, job: Job) -> None:

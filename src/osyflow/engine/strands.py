@@ -92,19 +92,16 @@ class Pending(Struct):
 read_strand = msgspec.json.Decoder(Strand).decode
 
 
-class Strands:
+class Strands(Struct, eq=False):
     """The strands that one step has looked at. Each is a part of its own, so a step touches only those it needs."""
 
-    __slots__ = ("_changed", "_heap", "_loaded", "_step", "_stored", "ready")
-
-    def __init__(self, step: Step) -> None:
-        self._step = step
-        self.ready: list[Strand] = []
-        """The last one runs."""
-        self._loaded: dict[int, Strand | None] = {}
-        self._changed: dict[int, Strand | None] = {}
-        self._stored: set[int] = set()
-        self._heap: Heap | None = None
+    _step: Step
+    ready: list[Strand] = []
+    """The last one runs."""
+    _loaded: dict[int, Strand | None] = {}
+    _changed: dict[int, Strand | None] = {}
+    _stored: set[int] = set()
+    _heap: Heap | None = None
 
     @property
     def heap(self) -> Heap:
@@ -185,6 +182,8 @@ class Strands:
 
     def save(self) -> dict[int, str | None]:
         """The parts that have changed since `mark_saved`. None removes one."""
+        if not self._changed and self._heap is None:
+            return {}
         for strand in self._changed.values():
             for frame in strand.frames if strand else ():
                 for name, value in frame.locals.items():

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from osyflow.engine.scheduler import Latch, Scheduler
 
 if TYPE_CHECKING:
@@ -13,17 +15,13 @@ if TYPE_CHECKING:
     from osyflow.engine.flight import Errand
 
 
-class Rider(Latch):
+class Rider(Latch, Struct):
     """A flight's place in the queue for a run. Whoever gets the turn first may do its triggers too, in one commit."""
 
-    __slots__ = ("errands", "error", "is_carried", "triggers")
-
-    def __init__(self, triggers: list[Trigger]) -> None:
-        super().__init__()
-        self.triggers = triggers
-        self.is_carried = False
-        self.errands: list[Errand] = []
-        self.error: BaseException | None = None
+    triggers: list[Trigger]
+    is_carried: bool = False
+    errands: list[Errand] = []
+    error: BaseException | None = None
 
 
 class Turns:

@@ -36,7 +36,7 @@ class World:
         self._millisecond = 0
         self._counter = 0
         self._prefix = ""
-        self._tokens = 0
+        self._tokens = 10**13  # so that all have as many digits, and sort as text
         self._token_prefix = ""
         self._tails: list[str] = []
 
@@ -74,7 +74,7 @@ class World:
         """A unique text, greater than the last. Cheaper than an id, and easy to guess."""
         self._tokens += 1
         self._token_prefix = self._token_prefix or self.new_id().replace("-", "")[:28]
-        return f"{self._token_prefix}{self._tokens:010x}"
+        return f"{self._token_prefix}{self._tokens}"
 
     def start_call(self, call: Callable[[], None]) -> None:
         """Run `call`, which does not throw, on another thread."""

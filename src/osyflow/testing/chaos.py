@@ -15,9 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from osyflow.engine.bodies import BodyContext
-from osyflow.engine.changes import Change, Trigger
+from osyflow.engine.changes import Change
 from osyflow.engine.engine import Engine
-from osyflow.engine.flight import Flight
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Rerun
 from osyflow.library.context import current
@@ -161,8 +160,8 @@ class _Saboteur(Probe):
 
 
 class _DoomedStep(BodyContext):
-    def __init__(self, saboteur: _Saboteur, flight: Flight, trigger: Trigger) -> None:
-        super().__init__(flight, trigger)
+    def __init__(self, saboteur: _Saboteur, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._saboteur = saboteur
 
     def checkpoint(self) -> None:

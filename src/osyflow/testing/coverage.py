@@ -9,9 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from osyflow.engine.bodies import BodyContext
-from osyflow.engine.changes import Trigger
 from osyflow.engine.engine import Engine
-from osyflow.engine.flight import Flight
 from osyflow.engine.strands import Pending
 from osyflow.model.program import Body, Budget, Program, State, Workflow
 from osyflow.testing.harness import Probe
@@ -80,9 +78,9 @@ def _clocks(state: str | None, name: str, budget: Budget | None, near: State, br
 
 
 class _RecordedStep(BodyContext):
-    def __init__(self, reached: set[Hashable], flight: Flight, trigger: Trigger) -> None:
+    def __init__(self, reached: set[Hashable], *arguments: Any) -> None:
         self._reached = reached
-        super().__init__(flight, trigger)
+        super().__init__(*arguments)
 
     @property
     def pending(self) -> Pending | None:

@@ -98,7 +98,7 @@ class _TestContext(Caller):
 
     def _reconnect(self, crash: _Crash) -> None:
         [engine] = crash.args
-        self.engine, self.store = engine, engine.unit_store
+        self.engine = engine
         current.set(cast("Any", self))
         engine.scheduler.yield_turn()
 

@@ -100,7 +100,7 @@ class Builder:
 
     def _make_plan(self, entity: Entity, names: tuple[str, ...]) -> _Plan:
         layout: Layout = entity.row_class.layout
-        options, checks = self._options, dict(layout.checks)
+        options, checks = self._options, {position: check for position, check, _ in layout.checks}
         numbers, dates = Numbers(options.decimal, self.delimiter), Dates(options.dates, options.zone)
         plan = _Plan(layout.template.copy(), [], [], [], self._columns.complaints(names))
         for at, column in enumerate(names):

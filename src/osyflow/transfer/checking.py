@@ -41,7 +41,7 @@ class Context(Activity):
         unit = self.unit = _Unit(engine.program.schema, cast("data.Source", self))
         unit.staging, unit.staged = staging, frozenset({entity.table})
 
-    def recent(self, table: str, id: str) -> None:
+    def recent(self, key: data.RowKey) -> None:
         """Nothing is queued."""
 
     def tick(self) -> None:
