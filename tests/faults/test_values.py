@@ -120,7 +120,7 @@ def test_the_last_of_many_moves_reads_and_writes_what_the_first_did(site, monkey
     def cost():
         traffic.clear()
         with monkeypatch.context() as patch:
-            for name in ("read", "read_many", "commit", "transact"):
+            for name in ("read", "read_many", "read_within", "commit", "transact"):
                 patch.setattr(Database, name, measured(getattr(Database, name)))
             app.call("Flip", box, 2)
         return len(traffic), sum(traffic)

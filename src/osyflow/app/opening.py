@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from osyflow.store.programs import definitions
 from osyflow.store.protocol import Store
 
 _SQLITE = "sqlite:///"
+_IN_MEMORY = "sqlite:///:memory:"
 
 
 class StoredPrograms:
@@ -63,6 +65,8 @@ def open(
     url = given_url or project.default_database(_folder(compiled or path))
     if stored and url.startswith(_SQLITE) and not Path(url.removeprefix(_SQLITE)).exists():
         raise project.ProjectError(f"there is no database at {url.removeprefix(_SQLITE)}")
+    if url.startswith(_SQLITE) and url not in (_SQLITE, _IN_MEMORY):  # later connections must not depend on `os.chdir`
+        url = _SQLITE + os.path.abspath(url.removeprefix(_SQLITE))
     opened = store.open(url, lease=limits.lease_seconds)
     try:
         world, functions = World(limits.outside_calls), Externs(externs)
@@ -71,9 +75,15 @@ def open(
         version, secret = _latest_version(opened, compiled)
         if stored:
             _require_externs(version.program, externs, dispatcher)
-        compiler = StoredPrograms()
         engine = Engine(
-            version, opened, world, limits, link_secret=secret, externs=functions.for_engine(), compiler=compiler
+            version,
+            opened,
+            world,
+            limits,
+            link_secret=secret,
+            externs=functions.for_engine(),
+            compiler=StoredPrograms(),
+            connect=None if url == _IN_MEMORY else partial(store.open, url),
         )
     except BaseException:
         opened.close()

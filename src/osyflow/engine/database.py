@@ -9,8 +9,9 @@ from msgspec import Struct
 from osyflow.engine.hot_rows import HotRows
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
+from osyflow.engine.slow_reads import BRIEF_SECONDS, SlowReads
 from osyflow.library.errors import OsyException
-from osyflow.store.errors import StoreError, StoreUnavailable, Superseded
+from osyflow.store.errors import StoreError, StoreUnavailable, Superseded, TooSlow
 from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
 from osyflow.store.writes import Conflict, Locked, Member, Verdict
 
@@ -38,8 +39,10 @@ class _Reads(Latch, Struct):
 class Database:
     """A store whose failures arrive as `Outage`, which Osy# code cannot catch."""
 
-    def __init__(self, store: Store, scheduler: Scheduler) -> None:
+    def __init__(self, store: Store, scheduler: Scheduler, connect: Callable[[], Store] | None) -> None:
+        """`connect` gives a further connection, if the database allows any."""
         self.store = store
+        self._slow = None if connect is None else SlowReads(scheduler, connect)
         self.dialect = store.dialect
         self.overlay = store.overlay
         self._scheduler = scheduler
@@ -56,21 +59,42 @@ class Database:
         except StoreError as error:
             raise Outage(error) from error
 
-    def read_in_turn(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
+    def read_in_turn(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """As `read`, but the fibers that are ready go first, so that all their reads share one round trip."""
-        scheduler, reads = self._scheduler, self._reads
-        if overlay is not None or (
-            reads is None and (self._read_batches >= MAX_READ_BATCHES or not scheduler.has_queue)
-        ):
+        rows = self._read_with_others(sql, parameters)
+        return self.read(sql, parameters) if rows is None else rows
+
+    def query(self, sql: str, parameters: Sequence[Any] = (), overlay: Overlay | None = None) -> list[Row]:
+        """As `read_in_turn`, for a program's statement, which may take any time."""
+        slow = self._slow
+        if overlay is not None:  # it belongs to this connection
             return self.read(sql, parameters, overlay)
+        if slow is None:
+            return self.read_in_turn(sql, parameters)
+        try:
+            if sql not in slow.known:
+                if (rows := self._read_with_others(sql, parameters)) is not None:
+                    return rows
+                if sql not in slow.known:  # another fiber may have just found out
+                    with suppress(TooSlow):
+                        return self.store.read_within(((sql, parameters),), BRIEF_SECONDS)[0]
+            return slow.read(sql, parameters)
+        except StoreError as error:
+            raise Outage(error) from error
+
+    def _read_with_others(self, sql: str, parameters: Sequence[Any]) -> list[Row] | None:
+        """None if it has to be read alone."""
+        scheduler, reads = self._scheduler, self._reads
         if reads is None:
+            if self._read_batches >= MAX_READ_BATCHES or not scheduler.has_queue:
+                return None
             reads = self._reads = _Reads()
             self._read_batches += 1
             scheduler.spawn(self._read_batch)
         place = len(reads.statements)
         reads.statements.append((sql, parameters))
         scheduler.wait(reads)
-        return self.read(sql, parameters) if reads.results is None else reads.results[place]
+        return None if reads.results is None else reads.results[place]
 
     def _read_batch(self) -> None:
         reads, self._reads = self._reads, None
@@ -78,13 +102,18 @@ class Database:
         self._scheduler.open(reads)
         if len(reads.statements) > 1:
             with suppress(OsyException, StoreError):  # then each reads alone, and learns whether the error is its own
-                reads.results = self.store.read_many(reads.statements)
+                if self._slow is None:
+                    reads.results = self.store.read_many(reads.statements)
+                else:
+                    reads.results = self.store.read_within(reads.statements, BRIEF_SECONDS)
 
     def define(self, routines: Sequence[Routine]) -> None:
         try:
             self.store.define(routines)
         except StoreError as error:
             raise Outage(error) from error
+        if self._slow is not None:
+            self._slow.routines |= {routine.name: routine for routine in routines}
 
     def read_many(self, statements: Sequence[Statement]) -> list[list[Row]]:
         """From one snapshot."""
@@ -141,6 +170,8 @@ class Database:
         batch, self._batch = self._batch, _Batch()
         self.hot_rows.end_batch()
         self._deploys += 1
+        if self._slow is not None:
+            self._slow.disconnect()
         batch.error, batch.noticed = Superseded("a newer version has been deployed"), True
         self._scheduler.open(batch)
 
@@ -159,6 +190,11 @@ class Database:
             batch.error = error
         self._scheduler.open(batch)
 
+    def close(self) -> None:
+        """The store itself stays open, for its owner to close."""
+        if self._slow is not None:
+            self._slow.close()
+
 
 class UnitStore:
     """What a unit of work sees of the database."""
@@ -167,5 +203,5 @@ class UnitStore:
         self.dialect = database.dialect
         self.overlay = database.overlay
         self.define = database.define
-        self.read = database.read_in_turn
+        self.read = database.query
         self.hot_rows = database.hot_rows

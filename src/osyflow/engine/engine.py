@@ -61,6 +61,7 @@ class Engine:
         link_secret: str,
         externs: Mapping[str, Extern] | None = None,
         compiler: Compiler | None = None,
+        connect: Callable[[], Store] | None = None,
     ) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         if 0 < gc.get_threshold()[0] < YOUNG_OBJECTS:
@@ -69,7 +70,7 @@ class Engine:
         self.settings = settings
         self.link_secret = link_secret
         self.scheduler = Scheduler(world.monotonic)
-        self.database = Database(store, self.scheduler)
+        self.database = Database(store, self.scheduler, connect)
         self.unit_store = UnitStore(self.database)
         self.versions = Versions(self, version, compiler)
         self.database.on_superseded = self.versions.refresh
@@ -200,6 +201,7 @@ class Engine:
         self.scheduler.kill()
         self.endings.close()
         self.world.close()
+        self.database.close()
         try:
             self.leases.resign()
         except Outage as outage:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from osyflow.engine.scheduler import Latch
 from osyflow.library.errors import AssertionFailed, ExternalServiceException
 
 if TYPE_CHECKING:
@@ -27,21 +26,7 @@ class Outside:
             if name not in engine.stubs:
                 raise AssertionFailed(f"The test reached {name}, which has no stub. Add {name}.Stub(...) before that.")
             return engine.stubs[name](*arguments)
-        answered = Latch()
-        outcome: list[Any] = [None, None]
-
-        def make_call() -> None:
-            try:
-                outcome[0] = perform()
-            except BaseException as error:
-                outcome[1] = error
-            engine.scheduler.post(lambda: engine.scheduler.open(answered))
-
-        engine.world.start_call(make_call)
-        engine.scheduler.wait(answered)
-        if outcome[1] is not None:
-            raise outcome[1]
-        return outcome[0]
+        return engine.scheduler.on_thread(engine.world.start_call, perform)
 
     def call_extern(self, activity: Activity, name: str, arguments: Sequence[Any]) -> Any:
         if self._engine.stubs is not None:

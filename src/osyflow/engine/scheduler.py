@@ -10,13 +10,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from greenlet import GreenletExit, getcurrent, greenlet
 from msgspec import Struct
 
 logger = logging.getLogger("osyflow")
 Work = Callable[[], Any]
+Result = TypeVar("Result")
 SPARE_FIBERS = 256
 
 
@@ -109,6 +110,25 @@ class Scheduler:
             self.wait(latch)
         if errors:
             raise errors[0]
+
+    def on_thread(self, start: Callable[[Callable[[], None]], None], work: Callable[[], Result]) -> Result:
+        """Have `start` run `work` on another thread, wait, and give or throw what it did."""
+        done = Latch()
+        outcome: list[Any] = [None, None]
+
+        def perform() -> None:
+            try:
+                outcome[0] = work()
+            except BaseException as error:
+                outcome[1] = error
+            self.post(partial(self.open, done))
+
+        start(perform)
+        self.wait(done)
+        if outcome[1] is not None:
+            raise outcome[1]
+        result: Result = outcome[0]
+        return result
 
     def sleep(self, seconds: float) -> None:
         self.wait(Latch(), self.monotonic() + seconds)

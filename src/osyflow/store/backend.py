@@ -45,6 +45,9 @@ class Backend(Protocol):
     def read(self, statements: Sequence[Statement], first: Sequence[Batch]) -> list[list[Row]] | None:
         """Outside a transaction, apply `first` to the overlays' tables and read. None if a guard did not hold."""
 
+    def read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        """As `read`, but a statement that takes longer raises `TooSlow`."""
+
     def begin(self, purpose: Purpose, version: int | None = None) -> None:
         """This call or the next raises `Superseded` if there is a later version. None can come before the end."""
 

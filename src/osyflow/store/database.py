@@ -106,8 +106,18 @@ class Database:
         return self.read_many(((sql, parameters),), overlay)[0]
 
     def read_many(self, statements: Sequence[Statement], overlay: Overlay | None = None) -> list[list[Row]]:
+        return self._persist_in_reading(self._read, statements, overlay)
+
+    def read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        return self._persist_in_reading(self._read_within, statements, seconds)
+
+    def _read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        self._pass("read")
+        return self._backend.read_within(self._bind(statements), seconds)
+
+    def _persist_in_reading(self, attempt: Callable[..., T], *arguments: Any) -> T:
         try:
-            return self._persist(self._read, statements, overlay)
+            return self._persist(attempt, *arguments)
         except StoreError as error:
             if type(error) is StoreError and self._is_superseded():
                 raise Superseded from None

@@ -15,6 +15,10 @@ class OutcomeUnknown(StoreUnavailable):
     """The database went away during a commit and stayed away, so the commit may have landed, whole."""
 
 
+class TooSlow(StoreUnavailable):
+    """A statement was cut short, because it had used up its time."""
+
+
 class SchemaMismatch(StoreError):
     """The database's tables cannot become the program's by adding to them."""
 

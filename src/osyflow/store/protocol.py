@@ -116,6 +116,9 @@ class Store(Viewer, Protocol):
     def read_many(self, statements: Sequence[Statement], overlay: Overlay | None = None) -> list[list[Row]]:
         """As `read` for each, in one round trip and from one snapshot."""
 
+    def read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        """As `read_many`, but a statement that takes longer is cut short, and raises `TooSlow`."""
+
     def overlay(self) -> Overlay:
         """A new, empty overlay."""
 

@@ -129,6 +129,12 @@ class PostgresqlBackend:
             return None
         return [self._link().rows(result) for result in results[len(writes) : -1]]
 
+    def read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        limit = ("SELECT set_config('statement_timeout', $1, true)", (str(round(seconds * 1000)),))
+        if len(statements) == 1:  # one round trip is one implicit transaction
+            return [self._link().rows(self._send([limit, *statements])[1])]
+        return (self.read([limit, *statements], ()) or [])[1:]
+
     def begin(self, purpose: Purpose, version: int | None = None) -> None:
         self._purpose = purpose
         self._has_savepoint = False

@@ -19,7 +19,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.string import TextLoader
 
 from osyflow.store.backend import Busy, Refused
-from osyflow.store.errors import ConnectionLost, StoreError, StoreUnavailable, Superseded
+from osyflow.store.errors import ConnectionLost, StoreError, StoreUnavailable, Superseded, TooSlow
 from osyflow.store.protocol import Row, Statement
 
 # A host that vanishes is noticed within half a minute. The URL can override each of these.
@@ -36,6 +36,7 @@ _MOST_PREPARED = 1000
 _LONGEST_SILENCE = 10.0
 
 _BUSY = ("40001", "40P01", "55P03")
+_CANCELLED = "57014"
 _UNAVAILABLE = ("53", "57", "58", "XX", "25006", "42501")
 _CAUSES = {
     "23505": "unique",
@@ -231,6 +232,8 @@ class Link:
             return ConnectionLost(message or "the server closed the connection")
         if code in _BUSY:
             return Busy(message)
+        if code == _CANCELLED:
+            return TooSlow(f"{self._location} cut a statement short: {message}")
         if code.startswith(_UNAVAILABLE):
             return StoreUnavailable(f"{self._location} is unavailable: {message}")
         if code == "OSY02":

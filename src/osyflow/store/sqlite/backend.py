@@ -1,6 +1,7 @@
 """A `Backend` on one SQLite connection."""
 
 import contextlib
+import time
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -21,6 +22,8 @@ from osyflow.store.writes import Delete, Failure, Guard, Insert, Member, Upsert
 
 _ROWS = 32
 """The most rows in one statement. Each count is compiled and cached apart, and a row may have 1,000 parameters."""
+_STEPS_BETWEEN_LOOKS = 10_000
+"""Instructions of SQLite's virtual machine, of which it runs tens of millions a second."""
 
 
 class SqliteBackend:
@@ -51,18 +54,28 @@ class SqliteBackend:
             raise Refused("", "DivideByZeroException") from None
 
     def read(self, statements: Sequence[Statement], first: Sequence[Batch]) -> list[list[Row]] | None:
-        if len(statements) == 1 and not first:
-            return [self._execute(*statements[0])]
+        if self._connection.in_transaction and not first:
+            return self.run(statements)
+        # Even one statement needs a transaction: if a function of ours throws, its locks must outlast the exception.
         # The overlays' tables are temporary, so writing to them leaves the file unlocked.
         self._execute("BEGIN")
         try:
-            if not self.apply(first):
+            if first and not self.apply(first):
                 return None
             results = self.run(statements)
             self._execute("COMMIT")
             return results
         finally:
             self.rollback()
+
+    def read_within(self, statements: Sequence[Statement], seconds: float) -> list[list[Row]]:
+        deadline = time.monotonic() + seconds
+        self._connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_LOOKS)
+        try:
+            return self.read(statements, ()) or []
+        finally:
+            self._connection.set_progress_handler(None)
+            self.rollback()  # the handler may have cut that short too
 
     def begin(self, purpose: Purpose, version: int | None = None) -> None:
         self._has_savepoint = False

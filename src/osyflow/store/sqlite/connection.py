@@ -10,7 +10,7 @@ import apsw
 from osyflow.store import decimal_keys
 from osyflow.store.backend import Busy, Refused
 from osyflow.store.dialects import DECIMAL_COLLATION
-from osyflow.store.errors import OutcomeUnknown, StoreUnavailable
+from osyflow.store.errors import OutcomeUnknown, StoreUnavailable, TooSlow
 
 _UNAVAILABLE = (
     apsw.CantOpenError,
@@ -60,6 +60,8 @@ def sort_error(error: apsw.Error, location: str) -> Exception:
     code = getattr(error, "extendedresult", 0)
     if isinstance(error, apsw.BusyError | apsw.LockedError | apsw.ProtocolError):
         return Busy(str(error))
+    if isinstance(error, apsw.InterruptError):
+        return TooSlow(f"{location} cut a statement short")
     if code == apsw.SQLITE_IOERR_FSYNC:
         return OutcomeUnknown(f"{location} could not sync a commit, which may or may not have landed: {error}")
     if isinstance(error, _UNAVAILABLE):

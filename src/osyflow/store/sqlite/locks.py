@@ -2,6 +2,9 @@
 
 POSIX locks belong to the process. That copy would not see ours, would take itself for the file's last user, and on
 closing would delete the write-ahead log under us. Linux's open-file-description locks belong to the descriptor instead.
+
+Each lock goes through a Python callback, which cannot run while an exception is on its way out of SQLite. So a
+statement that calls Python must run in a transaction, where its failure frees no lock.
 """
 
 import ctypes
