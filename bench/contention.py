@@ -66,9 +66,12 @@ def slow_calls(trial: Trial) -> None:
         before = [quick_run() for _ in lasting(trial.window(1), itertools.count())]
         began = time.perf_counter()
         app.call("SendSlow", count)
-        during = [quick_run()]
-        while service.ended < count:
+        during, all_out = [], []
+        while not during or service.ended < count:
+            have_begun = service.begun == count
             during.append(quick_run())
+            if have_begun and not service.ended:
+                all_out.append(during[-1])
         app.work(until_idle=True)
         seconds = time.perf_counter() - began
     expect("calls", service.begun, count)
@@ -78,5 +81,11 @@ def slow_calls(trial: Trial) -> None:
     trial.report("calls in flight together", service.peak, "", least=count)
     trial.report("until all had ended", seconds, "s")
     trial.report("other runs' p99 before", 1e3 * percentile(before, 99), "ms")
-    trial.report("  meanwhile, against that", percentile(during, 99) / percentile(before, 99), "x", most=2)
+    if all_out:
+        trial.report(
+            "  while all were out, against that", percentile(all_out, 99) / percentile(before, 99), "x", most=2
+        )
+    trial.report(
+        "  from the first's start to the last's end", percentile(during, 99) / percentile(before, 99), "x", most=2
+    )
     trial.report("  the longest meanwhile", 1e3 * max(during), "ms")

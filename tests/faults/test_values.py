@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 import osyflow
+from osyflow.engine.step import MAX_RECENT
 from osyflow.store.database import Database
 from tests.app.site import entries, eventually, size
 
@@ -122,12 +123,12 @@ def test_the_last_of_many_moves_reads_and_writes_what_the_first_did(site, monkey
         with monkeypatch.context() as patch:
             for name in ("read", "read_many", "read_within", "commit", "transact"):
                 patch.setattr(Database, name, measured(getattr(Database, name)))
-            app.call("Flip", box, 2)
+            app.call("Flip", box, 2 * (MAX_RECENT + 1))  # whole rounds of moving history out of the run
         return len(traffic), sum(traffic)
 
     first_calls, first_bytes = cost()
     app.call("Flip", box, moves)
     last_calls, last_bytes = cost()
-    assert app.get("Box", box).Moves == moves + 4
+    assert app.get("Box", box).Moves == moves + 4 * (MAX_RECENT + 1)
     assert 0 < last_calls <= first_calls
     assert last_bytes < first_bytes * 1.1

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from osyflow.store.merging import merge_members
 from osyflow.store.writes import (
     Conflict,
     Delete,
@@ -65,6 +66,12 @@ def test_members_on_one_row_apply_in_turn(store):
     verdicts = store.commit([[shelf(1)], [load(1, 0, 1)], [load(1, 0, 9)], [load(1, 1, 2)], []])
     assert verdicts == [None, None, Conflict("shelf", key(1)), None, None]
     assert shelves(store) == [("s1", 2)]
+
+
+def test_a_chain_of_members_on_one_row_becomes_one_write():
+    chain = [[Guard(SHELF, key(1), {"load": was}), load(1, was, was + 1)] for was in range(30)]
+    assert merge_members(chain) == [load(1, 0, 30)]
+    assert merge_members([[load(1, 0, 1)], [load(1, 0, 2)]]) == [load(1, 0, 1), load(1, 0, 2)]
 
 
 def test_what_builds_on_a_failed_member_conflicts(store):

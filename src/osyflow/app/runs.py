@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from concurrent.futures import Future
 from datetime import datetime
 from functools import cached_property, partial
@@ -82,6 +83,7 @@ def read_run(worker: Worker, key: records.RunKey) -> Run:
 
 
 def tell_when_ended(worker: Worker, key: records.RunKey, future: Future[Run]) -> None:
+    """The future does not refer to its listener, or the two would have to wait for the garbage collector."""
     endings = worker.engine.endings
 
     def listener(run: records.Run | None) -> None:
@@ -91,9 +93,10 @@ def tell_when_ended(worker: Worker, key: records.RunKey, future: Future[Run]) ->
             except Outage as outage:
                 future.set_exception(outage.cause)
 
-    def forget_if_cancelled(_: Future[Run]) -> None:
-        if future.cancelled():
-            worker.engine.scheduler.post(partial(endings.forget, key, listener))
+    def forget_if_cancelled(done: Future[Run]) -> None:
+        if done.cancelled():
+            worker.engine.scheduler.post(partial(endings.forget, key, listening()))
 
+    listening = weakref.ref(listener)
     endings.listen(key, listener)
     future.add_done_callback(forget_if_cancelled)

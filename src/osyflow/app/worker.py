@@ -98,7 +98,9 @@ class Worker:
         engine, scheduler, watchdog = self.engine, self.engine.scheduler, self._watchdog
         try:
             while self._running:
-                watchdog.busy()
+                watchdog.is_busy = True
+                if scheduler.has_ready:
+                    watchdog.wake()
                 scheduler.run_ready()
                 self._send_replies()
                 engine.database.commit_batch()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -12,20 +11,15 @@ from msgspec import Struct
 from osyflow.data.rows import Row
 from osyflow.data.source import RowKey
 from osyflow.model.schema import Entity
+from osyflow.store.merging import merge
 from osyflow.store.writes import Delete, Guard, Insert, Update, Write
 
 ChangeKind = Literal["created", "updated", "deleted", "guarded"]
-_CONDITIONAL = (Update, Guard)
 
 
 @lru_cache(4096)
 def positions(bits: int) -> tuple[int, ...]:
     return tuple(position for position in range(bits.bit_length()) if bits >> position & 1)
-
-
-def differs(old: Any, new: Any) -> bool:
-    """A decimal's scale is part of its value."""
-    return old is not new and (old != new or (type(old) is Decimal and not old.same_quantum(new)))
 
 
 class Change(Struct, eq=False):
@@ -90,36 +84,9 @@ def coalesce(successive: Iterable[Changes]) -> list[Write]:
                 earlier.row = change.new  # it began from these very values, so all that it expects holds
             elif (write := change.write()) is None:
                 continue
-            elif place is not None and (merged := _merge(writes[place], write)) is not None:
+            elif place is not None and (merged := merge(writes[place], write)) is not None:
                 writes[place] = merged
             else:
                 latest[change.key] = len(writes)
                 writes.append(write)
     return writes
-
-
-def _merge(first: Write, second: Write) -> Write | None:
-    """None leaves both to the store, which also reports the conflict if the second expects what the first rules out."""
-    if not isinstance(second, _CONDITIONAL):
-        return None
-    table = second.table
-    expected = second.expected or {}
-    values = second.values if isinstance(second, Update) else {}
-    if isinstance(first, Insert):
-        row = list(first.row)
-        for name, value in expected.items():
-            if differs(row[table.positions[name]], value):
-                return None
-        for name, value in values.items():
-            row[table.positions[name]] = value
-        return Insert(table, row)
-    if not isinstance(first, _CONDITIONAL):
-        return None
-    earlier = first.values if isinstance(first, Update) else {}
-    guard = dict(first.expected or {})
-    for name, value in expected.items():
-        if differs(earlier[name] if name in earlier else guard.setdefault(name, value), value):
-            return None
-    if earlier or values:
-        return Update(table, second.key, {**earlier, **values}, guard)
-    return Guard(table, second.key, guard)

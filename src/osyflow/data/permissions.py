@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from osyflow import query
-from osyflow.data.changes import Change, differs
+from osyflow.data.changes import Change
 from osyflow.data.layout import default_of
 from osyflow.library.errors import NotAuthorized
 from osyflow.model.plan import Verb
 from osyflow.model.schema import Entity, Field
+from osyflow.store.merging import differs
 
 if TYPE_CHECKING:
     from osyflow.data.unit import UnitOfWork

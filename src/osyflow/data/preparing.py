@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from osyflow import query
 from osyflow.data import permissions
-from osyflow.data.changes import Change, Changes, differs, positions
+from osyflow.data.changes import Change, Changes, positions
 from osyflow.data.constraints import refuse
 from osyflow.data.rows import Row
 from osyflow.data.source import SYSTEM
 from osyflow.library.errors import ValidationException
 from osyflow.model.schema import Entity, Field
+from osyflow.store.merging import differs
 
 if TYPE_CHECKING:
     from osyflow.data.unit import UnitOfWork

@@ -24,7 +24,10 @@ logger = logging.getLogger("osyflow")
 
 BATCH = 128
 MAX_CLAIMED = 1024
-HINT_SECONDS = 0.05
+RETRY_SECONDS = 0.01
+HINT_SECONDS, QUIET_HINT_SECONDS = 0.025, 0.125
+"""How often it looks for a hint of other processes' work: while they give some, and once they have been quiet."""
+QUIET_AFTER_SECONDS = 2.0
 
 
 class Dispatcher:
@@ -35,7 +38,7 @@ class Dispatcher:
         """The runs whose claimed jobs are being worked on."""
         self.nudge = Latch()
         self._next_due: int | None = 0
-        self._polled_at = float("-inf")
+        self._polled_at = self._hinted_at = float("-inf")
 
     def expect(self, due_at: int) -> None:
         """A job with this due time has been stored."""
@@ -48,17 +51,20 @@ class Dispatcher:
         engine = self._engine
         self.nudge = Latch()
         moment, now = engine.scheduler.monotonic(), engine.world.now()
-        if engine.database.store.changed() or moment - self._polled_at >= engine.settings.poll_seconds:
+        if hinted := engine.database.store.changed():
+            self._hinted_at = moment
+        if hinted or moment - self._polled_at >= engine.settings.poll_seconds:
             engine.versions.refresh()
             self._polled_at, self._next_due = moment, engine.database.read(tables.JOB_NEXT_DUE)[0][0]
         if self._next_due is not None and self._next_due <= now:
             if len(self.claimed) >= MAX_CLAIMED or not engine.has_room_for_errands:
-                return HINT_SECONDS / 5
+                return RETRY_SECONDS
             self._next_due = engine.database.read(tables.JOB_NEXT_DUE)[0][0]
             if self._next_due is not None and self._next_due <= now:
                 # Nothing claimed means that the due jobs are locked by other workers' claims.
-                return 0 if self._start_due(now) else HINT_SECONDS / 5
-        return HINT_SECONDS if self._next_due is None else min(HINT_SECONDS, (self._next_due - now) / SECOND)
+                return 0 if self._start_due(now) else RETRY_SECONDS
+        pause = HINT_SECONDS if moment - self._hinted_at < QUIET_AFTER_SECONDS else QUIET_HINT_SECONDS
+        return pause if self._next_due is None else min(pause, (self._next_due - now) / SECOND)
 
     def _start_due(self, now: int) -> bool:
         engine = self._engine

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from osyflow.engine import inspection
 from osyflow.engine.records import ENDED, Run, RunKey
 from osyflow.engine.signals import Outage
+from osyflow.store import engine_tables as tables
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -32,7 +33,8 @@ class Endings:
             self.tell(key, None)
 
     def listen(self, key: RunKey, listener: Listener) -> None:
-        run = inspection.read_run(self._engine, key)
+        rows = self._engine.database.read_in_turn(tables.RUN_GET, key)
+        run = inspection.decode_run(self._engine, key, rows[0]) if rows else None
         if run is not None and run.status in ENDED:
             listener(run)
             return
@@ -41,7 +43,7 @@ class Endings:
             self._polling = True
             self._engine.scheduler.spawn(self._poll)
 
-    def forget(self, key: RunKey, listener: Listener) -> None:
+    def forget(self, key: RunKey, listener: Listener | None) -> None:
         if listener in (listeners := self.awaited.get(key, [])):
             listeners.remove(listener)
             if not listeners:

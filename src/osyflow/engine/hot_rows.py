@@ -39,7 +39,9 @@ class HotRows:
 
     def note_queued(self, changes: Sequence[Change]) -> None:
         for change in changes:
-            for row in change.rows.rows if change.rows is not None else ():
+            if change.rows is None or change.rows.hides_violations:
+                continue  # a reader could overwrite a value before the database had judged it
+            for row in change.rows.rows:
                 if row.kind == "updated" and row.key in self.warm_until:
                     self.queued[row.key] = (row.new, row.changed | self.queued.get(row.key, ((), 0))[1])
 

@@ -111,7 +111,7 @@ class Step(Activity):
 
     def close(self) -> None:
         Activity.close(self)
-        del self.strands, self.item
+        del self.strands, self.item, self.strand, self.ran
 
     def roll_back(self) -> None:
         """Go back to the last checkpoint."""

@@ -22,6 +22,8 @@ def _instant(microseconds: int) -> str:
 
 def waiting_for(engine: Engine, key: RunKey, run: Run | None) -> list[str]:
     """One phrase for each thing that could move the run. It is empty only once the run and its clean-up have ended."""
+    if run is not None and run.status in ENDED and not (run.strands or run.faults):
+        return []
     jobs = inspection.read_jobs(engine, key)
     if run is None:
         return ["its start, which is due" if jobs else "its start: nothing has started it"]

@@ -5,9 +5,14 @@ from threading import Event, Thread
 
 from osyflow.engine.activity import TURN_SECONDS
 
+DOZE_SECONDS = 0.25
+
 
 class Watchdog:
-    """While the engine is busy, a thread sets the alarm that loops and recursive functions look at."""
+    """While the engine `is_busy`, a thread sets the alarm that loops and recursive functions look at.
+
+    Otherwise it dozes. An idle engine's polls do not `wake` it, since that would cost more than they do.
+    """
 
     def __init__(self, set_alarm: Callable[[], None]) -> None:
         self._set_alarm = set_alarm
@@ -16,13 +21,16 @@ class Watchdog:
         self._closed = Event()
         Thread(target=self._watch, name="osyflow-watchdog", daemon=True).start()
 
-    def busy(self) -> None:
-        self.is_busy = True
+    def wake(self) -> None:
         if not self._woken.is_set():
             self._woken.set()
 
     def _watch(self) -> None:
-        while self._woken.wait() and not self._closed.wait(2 * TURN_SECONDS):
+        while True:
+            if not (self._woken.wait(DOZE_SECONDS) or self.is_busy or self._closed.is_set()):
+                continue
+            if self._closed.wait(2 * TURN_SECONDS):
+                return
             self._woken.clear()
             if self.is_busy:
                 self._woken.set()

@@ -14,6 +14,7 @@ from osyflow.store.batches import Batcher
 from osyflow.store.catalog import Catalog
 from osyflow.store.errors import ConnectionLost, OutcomeUnknown, StoreError, StoreUnavailable, Superseded
 from osyflow.store.layouts import Layout, describe
+from osyflow.store.merging import merge_members
 from osyflow.store.overlays import Overlays, PendingRows
 from osyflow.store.protocol import Hook, Overlay, Point, Routine, Row, Statement
 from osyflow.store.settling import Settlement
@@ -170,6 +171,8 @@ class Database:
     def _commit_hopefully(self, members: Sequence[Member]) -> bool:
         """Write everything at once. False, with nothing written, unless every member succeeds."""
         batches = self._batcher.batches(members)
+        if len(batches) >= len(members) > 1:
+            batches = self._batcher.batches((merge_members(members),))
 
         def write() -> None:
             self._pass("write")

@@ -214,7 +214,8 @@ class Harness:
         fiber, start = greenlet(main), Latch()
         start.waiters.append(fiber)
         engine.scheduler.open(start)
-        self._watchdog.busy()
+        self._watchdog.is_busy = True
+        self._watchdog.wake()
         try:
             while not outcome:
                 engine.scheduler.idle()
