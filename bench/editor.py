@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.lsp.editor import CURSOR, Editor
 
 LINES = 10_000
-ROUNDS = 8
+ROUNDS = 5
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "fulfilment" / "app.osy"
 EDITED = "\nint Probe(Order0 order) {\n  return order.Quantity;\n}\n"
@@ -41,14 +41,13 @@ def measure(title: str, texts: list[str], folder: Path) -> None:
     assert editor.edit(file, text) == []
     print(f"  {'start, to the first diagnostics':48}{(time.perf_counter() - started) * 1000:6.0f} ms")
 
-    def report(what: str, action: Callable[[], object], rounds: int = ROUNDS) -> None:
+    def report(what: str, action: Callable[[], object]) -> None:
         times = []
-        for _ in range(rounds):
+        for _ in range(ROUNDS):
+            # The server is still at work on this edit when the next comes, as it is while somebody types.
             editor.edit(file, text)
             editor.expect(file)
             editor.expect(files[-1])
-            # Long enough for the whole compilation to start, so that the edit has to compete with it.
-            time.sleep(0.6)
             started = time.perf_counter()
             assert action()
             times.append((time.perf_counter() - started) * 1000)
@@ -70,7 +69,7 @@ def measure(title: str, texts: list[str], folder: Path) -> None:
     report("an unclosed brace", breaking(body, f"if (true) {{\n  {body}", file, "unclosed-brace"))
     report("a rename that breaks a distant caller", breaking("int Probe(", "int Probed(", files[-1], "unknown-name"))
     lint = breaking("workflow Paying0 {", "workflow Paying0 { event Idle();", file, "workflow-event-unheard")
-    report("a lint, which needs the whole compilation", lint, rounds=1)
+    report("a lint, which needs the whole program", lint)
     report("completion after typing a dot", lambda: editor.complete(file, at("order.|")))
     report("hover", lambda: editor.hover(file, at("order.Quan|tity;")))
     report("references", lambda: editor.references(file, at("order.Quan|tity;")))

@@ -7,6 +7,7 @@ from lsprotocol import types
 
 from osyflow import project
 from osyflow.lsp.documents import Document
+from osyflow.lsp.observing import Observation
 from osyflow.lsp.projects import Project
 from tests.lsp.editor import document, text_at
 
@@ -165,3 +166,29 @@ def test_after_any_edits_the_early_errors_are_the_compilers_own():
         assert early == {(each.code, each.primary.span.start) for each in whole if each.severity == "error"}
         compared += bool(early)
     assert compared > 5
+
+
+def last_word(edited):
+    while edited.check_more() or edited.lint_more():
+        pass
+    return sorted((each.code, edited.in_file(each.primary.span).start) for each in edited.diagnostics())
+
+
+def test_the_last_word_is_that_of_osy_lint():
+    cases = sorted(Path(__file__).parent.parent.glob("check/*/*.osy"))
+    texts = [case.read_text(encoding="utf-8") for case in cases]
+    for text in [*texts, "namespace A;\nnamespace B;", "theme Day { }\ntheme Night { }"]:
+        edited = Project()
+        edited.update({"app.osy": text})
+        whole = project.diagnose(project.Files(Path(), {"app.osy": text}))
+        assert last_word(edited) == sorted((each.code, each.primary.span.start) for each in whole)
+
+
+def test_looking_at_a_body_does_not_hide_a_mistake_in_what_it_uses():
+    edited, text = Project(), "const int Size = Nope;\nint Twice() => Size * 2;"
+    for version in (text, f"{text}\nint More() => 1;\nint Most() => 2;"):
+        edited.update({"app.osy": version})
+        analysis = edited.analyse()
+        [twice] = [code for code in analysis.model.code if code.key == "Twice()"]
+        Observation(analysis.checker, twice)
+        assert [code for code, _ in last_word(edited)] == ["unknown-name"]

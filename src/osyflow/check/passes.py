@@ -1,6 +1,6 @@
 """The checker's passes, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from osyflow.check.declarations.app import declare_app
 from osyflow.check.declarations.bases import link_classes, link_entities
@@ -27,28 +27,36 @@ from osyflow.syntax.tree import ParsedFile
 def run_passes(files: Sequence[ParsedFile]) -> tuple[Model, list[Diagnostic]]:
     """The model, and every error and warning in source order, the parser's included."""
     report = Report()
-    report.diagnostics += [diagnostic for file in files for diagnostic in file.diagnostics]
     declarer = Declarer(report)
     model = declarer.model
     declare(declarer, files)
     for code in model.code:
         declarer.checker.check(code)
+    for _ in check_whole(model, report):
+        pass
+    order = {file.source: position for position, file in enumerate(files)}
+    kept = report.kept()
+    return model, sorted(kept, key=lambda each: (order.get(each.primary.span.source, -1), each.primary.span.start))
+
+
+def check_whole(model: Model, report: Report) -> Iterator[None]:
+    """The passes that need every body to have been checked. It yields between the long ones, for an editor's sake."""
     for workflow in model.workflows:
         check_completion(workflow, report)
     graph = CallGraph(model)
+    yield
     propagate(graph)
     in_workflows = reach(workflow_units(graph))
     record(graph, model, in_workflows)
     check_effects(graph, model, in_workflows, report)
     if not has_errors(report.diagnostics):
         lint(model, graph, report)
-    order = {file.source: position for position, file in enumerate(files)}
-    kept = [diagnostic for diagnostic in dict.fromkeys(report.diagnostics) if not report.is_silenced(diagnostic)]
-    return model, sorted(kept, key=lambda each: (order.get(each.primary.span.source, -1), each.primary.span.start))
+    yield
 
 
 def declare(declarer: Declarer, files: Sequence[ParsedFile]) -> TopLevel:
     """Fill the model with every symbol. Its code can then be checked in any order."""
+    declarer.report.diagnostics += [diagnostic for file in files for diagnostic in file.diagnostics]
     model, top = declarer.model, TopLevel(declarer, files)
     for enum, (node, scope) in top.enums.items():
         declare_enum(declarer, enum, node, scope)

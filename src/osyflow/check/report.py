@@ -21,7 +21,11 @@ class Report:
         """Drop each warning of this code that points into the declaration, with any of its labels."""
         self._silenced.setdefault((code, declaration.source), []).append(declaration)
 
-    def is_silenced(self, diagnostic: Diagnostic) -> bool:
+    def kept(self) -> list[Diagnostic]:
+        """Each diagnostic once, less the silenced ones."""
+        return [each for each in dict.fromkeys(self.diagnostics) if not self._is_silenced(each)]
+
+    def _is_silenced(self, diagnostic: Diagnostic) -> bool:
         return diagnostic.severity == "warning" and any(
             declaration.start <= label.span.start < declaration.end
             for label in (diagnostic.primary, *diagnostic.related)

@@ -5,24 +5,25 @@ from functools import cached_property
 
 from osyflow.check import symbols
 from osyflow.check.declarations.declarer import Declarer
-from osyflow.check.passes import declare
+from osyflow.check.passes import check_whole, declare
 from osyflow.check.report import Report
-from osyflow.diagnostics import Diagnostic, Source, Span
+from osyflow.diagnostics import Diagnostic, Source, Span, has_errors
+from osyflow.emit import refusals
 from osyflow.syntax import ParsedFile, tree
 
 
 class Analysis:
-    """It gives errors alone. A warning may be silenced or may need the whole program, so they are left to `linting`."""
+    """Until `finish` it gives errors alone, because a warning may be silenced or may need the whole program."""
 
     def __init__(self, files: Sequence[ParsedFile]) -> None:
         self._report = Report()
-        self._declarer = Declarer(self._report)
-        self.model = self._declarer.model
-        top = declare(self._declarer, files)
+        self._taken = 0
+        declarer = Declarer(self._report)
+        self.model = declarer.model
+        self.checker = declarer.checker
+        top = declare(declarer, files)
         self.scopes = {file.source.path: opened.scope for file, opened in zip(files, top.files, strict=True)}
-        self.declaration_errors = _errors(
-            [*(each for file in files for each in file.diagnostics), *self._take_diagnostics()]
-        )
+        self.declaration_errors = _errors(self._take_diagnostics())
         self._code_by_piece: dict[Source, list[symbols.Code]] = {}
         for code in self.model.code:
             self._code_by_piece.setdefault(code.syntax.span.source, []).append(code)
@@ -30,16 +31,24 @@ class Analysis:
 
     def check_bodies(self, piece: Source) -> list[Diagnostic]:
         for code in self._code_by_piece.get(piece, ()):
-            self._declarer.checker.check(code)
+            self.checker.check(code)
         # A constant is checked where it is first used, which may be in another piece.
         for error in _errors(self._take_diagnostics()):
             self._body_errors.setdefault(error.primary.span.source, []).append(error)
         return self._body_errors.setdefault(piece, [])
 
     def _take_diagnostics(self) -> list[Diagnostic]:
-        taken = self._report.diagnostics[:]
-        self._report.diagnostics.clear()
+        taken = self._report.diagnostics[self._taken :]
+        self._taken += len(taken)
         return taken
+
+    def finish(self) -> Iterator[list[Diagnostic] | None]:
+        """Give None after each long pass, and at last what `osy lint` reports."""
+        for code in self.model.code:
+            self.checker.check(code)
+        yield from check_whole(self.model, self._report)
+        found = self._report.kept()
+        yield found if has_errors(found) else [*found, *refusals(self.model)]
 
     def code_around(self, path: Sequence[tree.Node]) -> symbols.Code | None:
         """The code that holds the last of these nodes, each of which is the parent of the next."""

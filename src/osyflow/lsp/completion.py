@@ -170,7 +170,7 @@ def _unset_members(resolver: Resolver, path: paths.Path) -> list[Target]:
 
 def _in_scope(resolver: Resolver, path: paths.Path, mark: tree.Name) -> Iterable[Target]:
     code = resolver.code(path)
-    seen = Observation(code, at=mark)
+    seen = Observation(resolver.analysis.checker, code, at=mark)
     for name, meaning in reversed(seen.visible.items()):
         yield targets.of_local(name, meaning)
     for name in code.owner.member_names() if code.owner else ():

@@ -33,6 +33,9 @@ class Document:
         for start, end in zip(self.starts, [*self.starts[1:], None], strict=True):
             part = self.source.text[start:end]
             self.pieces.append(reusable[part].pop() if reusable.get(part) else parse_piece(path, part))
+        if sum(piece.namespace is not None for piece in self.pieces) > 1:
+            # Only a parser that reads both can object to the second.
+            self.starts, self.pieces = [0], [parse_piece(path, self.source.text)]
         self._offsets = {piece.source: start for piece, start in zip(self.pieces, self.starts, strict=True)}
         self.parsed = joined(self.source, self.pieces)
 
@@ -40,11 +43,6 @@ class Document:
         """The piece at an offset of the file, and the offset within it."""
         index = max(bisect_left(self.starts, offset) - 1, 0)
         return self.pieces[index], offset - self.starts[index]
-
-    def in_piece(self, span: Span) -> Span:
-        """A span of the whole file, as one of a piece."""
-        piece, start = self.find(span.start)
-        return Span(piece.source, start, start + span.end - span.start)
 
     def in_file(self, span: Span) -> Span | None:
         """A span of a piece, as one of the whole file. None if the piece is gone."""
@@ -60,12 +58,14 @@ def parse_piece(path: str, text: str) -> ParsedFile:
 
 def joined(source: Source, pieces: Sequence[ParsedFile]) -> ParsedFile:
     """The pieces as the one file that the checker takes."""
+    found = [diagnostic for piece in pieces for diagnostic in piece.diagnostics]
+    repeated = [each for each in found if each.code == "page-skipped"][1:]
     return ParsedFile(
         source,
         next((piece.namespace for piece in pieces if piece.namespace), None),
         tuple(using for piece in pieces for using in piece.usings),
         tuple(declaration for piece in pieces for declaration in piece.declarations),
-        tuple(diagnostic for piece in pieces for diagnostic in piece.diagnostics),
+        tuple(each for each in found if each not in repeated),
     )
 
 

@@ -16,10 +16,21 @@ from osyflow.syntax import tree
 LocalMeaning = typed.Local | typed.Expression | LocalFunction
 
 
+class _SecondChecker(CodeChecker):
+    """What it finds is dropped. So it leaves other code, such as a constant's, to the checker whose findings count."""
+
+    def __init__(self, first: CodeChecker, own: symbols.Code) -> None:
+        super().__init__([])
+        self._first, self._own = first, own
+
+    def check(self, code: symbols.Code) -> typed.Body:
+        return super().check(code) if code is self._own else self._first.check(code)
+
+
 class Observation:
     """With `at`, it also notes every local that is in scope at that name."""
 
-    def __init__(self, code: symbols.Code, at: tree.Node | None = None) -> None:
+    def __init__(self, first: CodeChecker, code: symbols.Code, at: tree.Node | None = None) -> None:
         self.owners: dict[tree.Node, Meaning] = {}
         """For each member access, what stands before the dot."""
         self.locals: dict[tree.Node, LocalMeaning] = {}
@@ -30,11 +41,12 @@ class Observation:
         self.types: dict[tree.Node, Type] = {}
         """Of expressions as written. Unlike `values`, it has those inside a call that failed."""
         self._at = at
-        checker = CodeChecker([])
+        again = replace(code, checked=None)
+        checker = _SecondChecker(first, again)
         checker.rules = {kind: self._watching(rule) for kind, rule in checker.rules.items()}
         checker.observe = self._observe
-        body = checker.check(replace(code, checked=None))
-        self.context = Context(CodeChecker([]), code)
+        body = checker.check(again)
+        self.context = Context(_SecondChecker(first, again), code)
         """For asking the checker about members and top-level names. It holds no locals."""
         for node in typed.walk(body.block):
             if isinstance(node, typed.Expression):

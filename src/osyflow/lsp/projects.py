@@ -4,12 +4,10 @@ import gc
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from osyflow.diagnostics import Diagnostic, Label, Source, Span
+from osyflow.diagnostics import Diagnostic, Source, Span
 from osyflow.lsp.analysis import Analysis
 from osyflow.lsp.documents import Document
 from osyflow.project import find_files
@@ -52,6 +50,7 @@ class Project:
         self._pieces: list[ParsedFile] = []
         self._in_bodies: dict[Source, list[Diagnostic]] = {}
         self._unchecked: list[Source] = []
+        self._passes: Iterator[list[Diagnostic] | None] = iter(())
         self._only_linted: list[Diagnostic] = []
         self._linted: list[Diagnostic] | None = None
 
@@ -81,7 +80,7 @@ class Project:
             key=lambda each: bool(known[each]) or any(clue in each.text for clue in clues),
         )
         self._only_linted = [each for each in self._only_linted if each.primary.span.source in self._in_bodies]
-        self._pieces, self._analysis = pieces, analysis
+        self._pieces, self._analysis, self._passes = pieces, analysis, analysis.finish()
         return analysis
 
     def check_more(self) -> bool:
@@ -93,22 +92,17 @@ class Project:
             self._in_bodies[piece] = analysis.check_bodies(piece)
         return bool(self._unchecked)
 
-    @property
-    def is_linted(self) -> bool:
-        return self._linted is not None
-
-    def accept(self, linted: Iterable[Diagnostic]) -> None:
-        """Take the compiler's own word on the present texts."""
-
-        def anchored(label: Label) -> Label:
-            document = self.documents.get(label.span.source.path)
-            return label if document is None else Label(document.in_piece(label.span), label.text)
-
-        self._linted = [
-            replace(each, primary=anchored(each.primary), related=tuple(map(anchored, each.related))) for each in linted
-        ]
-        found_early = {(each.code, each.primary.span) for each in self._early()}
-        self._only_linted = [each for each in self._linted if (each.code, each.primary.span) not in found_early]
+    def lint_more(self) -> bool:
+        """Run the next pass over the whole program, once `check_more` is done. False when there are none left."""
+        self.analyse()
+        if self._linted is None:
+            # A pass that raised has ended them all, and the early errors are then all there is to show.
+            self._linted = next(self._passes, self._early())
+            if self._linted is None:
+                return True
+            early = set(self._early())
+            self._only_linted = [each for each in self._linted if each not in early]
+        return False
 
     def _early(self) -> list[Diagnostic]:
         return [*self.analyse().declaration_errors, *(each for found in self._in_bodies.values() for each in found)]

@@ -56,7 +56,7 @@ class Resolver:
     def observe(self, path: Path) -> Observation:
         code = self.code(path)
         if code.syntax not in self._observations:
-            self._observations[code.syntax] = Observation(code)
+            self._observations[code.syntax] = Observation(self.analysis.checker, code)
         return self._observations[code.syntax]
 
     def workflow(self, path: Path) -> symbols.Workflow | None:

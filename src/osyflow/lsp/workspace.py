@@ -9,7 +9,6 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path, to_fs_path
 
 from osyflow.diagnostics import Diagnostic, Span
-from osyflow.lsp.linting import Linter
 from osyflow.lsp.positions import range_of
 from osyflow.lsp.projects import Project, home_of, read_project
 from osyflow.project import ProjectError
@@ -18,7 +17,6 @@ from osyflow.project.stages import on_deep_stack
 
 _READING_SECONDS = 0.003
 """Long enough for the messages that are waiting to be read."""
-_PAUSE_SECONDS = 0.25
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
 
@@ -33,7 +31,6 @@ class Workspace:
 
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
-        self._linter = Linter()
         self._uris: dict[str, str] = {}
         """Of the open files, as the editor spells them."""
         self._homes: dict[str, str] = {}
@@ -105,13 +102,11 @@ class Workspace:
             project = self._updated(home)
             on_deep_stack(project.check_more)
             self._publish(home, project)
-            while on_deep_stack(project.check_more):
-                await asyncio.sleep(_READING_SECONDS)
-            self._publish(home, project)
-            if not project.is_linted:
-                await asyncio.sleep(_PAUSE_SECONDS)
-                project.accept(await self._linter.lint({path: each.text for path, each in project.documents.items()}))
+            for advance in (project.check_more, project.lint_more):
+                while on_deep_stack(advance):
+                    await asyncio.sleep(_READING_SECONDS)
                 self._publish(home, project)
+                await asyncio.sleep(_READING_SECONDS)
         except ProjectError as error:
             self._complain(str(error))
         except Exception as error:
