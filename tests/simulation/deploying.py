@@ -12,6 +12,9 @@ from tests.simulation.simulation import Simulation, Stage
 
 # For each program, successive edits. None changes what a run does, though some leave no place for a parked one.
 EDITS = {
+    "ballots": [
+        {"(string voter) { new Vote { Name = voter }; }": '(string voter) { new Vote { Name = $"{voter}" }; }'}
+    ],
     "lamps": [{"Flip(string mark)": "Flip(string name)", "Name = mark }": "Name = name }"}],
     "orders": [
         {'this.Item.Trail += ticket + ";";': 'this.Item.Trail += $"{ticket};";'},

@@ -86,6 +86,7 @@ class Flight:
                 while self.todo or self.redo:
                     while self.redo:
                         self.todo.appendleft(self.redo.pop())
+                        self.todo[0].error = None  # a refusal that did not land is no answer
                     trigger = self.todo.popleft()
                     if len(self.todo) >= SIDE_BY_SIDE and self._may_go_apart(trigger):
                         self._send_apart(trigger)
