@@ -15,6 +15,7 @@ EDITS = {
     "ballots": [
         {"(string voter) { new Vote { Name = voter }; }": '(string voter) { new Vote { Name = $"{voter}" }; }'}
     ],
+    "crates": [{"All(p => p.Packed)": "All(piece => piece.Packed)"}],
     "lamps": [{"Flip(string mark)": "Flip(string name)", "Name = mark }": "Name = name }"}],
     "orders": [
         {'this.Item.Trail += ticket + ";";': 'this.Item.Trail += $"{ticket};";'},

@@ -91,6 +91,13 @@ class Draft(Struct, eq=False):
         self._mail.pop(key, None)
         self._unstored.discard(key)
 
+    def creates(self, row_id: str) -> bool:
+        return row_id in self._created
+
+    def hides_run(self, key: RunKey) -> bool:
+        """Whether other workers can see the row, and not yet its run."""
+        return not self.creates(key[0]) and any(each.key == key and each.before is None for each in self.queue)
+
     def _read_run(self, key: RunKey) -> tuple[Run | None, str | None]:
         if key[0] in self._created:
             return None, None

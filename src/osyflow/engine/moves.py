@@ -35,6 +35,8 @@ def _only_its_own(faults: tuple[Fault, ...], job: Job) -> bool:
 
 def start(step: Step) -> None:
     step.run.begun = True
+    if step.workflow.watches:  # until the run has landed, the check for a child's change finds nothing to tell
+        step.send("check", step.key)
     if step.workflow.start is None:
         arrive(step, step.workflow.initial)
     else:

@@ -238,11 +238,15 @@ class Step(Activity):
         run.holder = None if resting or base is None else base.holder
         change.key, change.before, change.after = self.key, base, base
         change.former, change.workflow = self.former, self.workflow
-        if self.entries or self.used_keys or change.parts or run != base:
+        if self.entries or self.used_keys or change.parts or run != base or self._has_seen_children_change():
             after = change.after = replace(run, version=run.version + 1, recent=(*run.recent, *self.entries))
             change.used_keys = self.used_keys
             if len(after.recent) > MAX_RECENT:
                 change.history, after.recent, after.spilled = after.recent, (), True
+
+    def _has_seen_children_change(self) -> bool:
+        """No commit guards a collection, so a check raises the version, and stops a step that read it too early."""
+        return self.trigger.job.kind == "check" and bool(self.workflow.watches) and self.run.status not in ENDED
 
     def _land_carefully(self, change: Change) -> None:
         if self.flight.flush():

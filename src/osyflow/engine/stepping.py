@@ -123,6 +123,10 @@ def _dispatch(step: Step, job: Job) -> None:
                 step.start_first(owed)
             strands = map(step.strands.peek, details.strands)
             step.strands.ready += [strand for strand in strands if strand is not None and strand.is_ready]
+        case "check" if step.workflow.watches and step.base is None:
+            _confirm_no_run(step)
+        case "check" if step.workflow.watches and step.draft.hides_run(step.key):
+            step.land()
         case "clock":
             clocks.fire(step, job)
         case "timer":
@@ -135,6 +139,13 @@ def _dispatch(step: Step, job: Job) -> None:
             faults.retry_now(step)
         case "rescue":
             faults.rescue(step, job)
+
+
+def _confirm_no_run(step: Step) -> None:
+    """No commit guards a run's absence. So the rows that the job tells of land first, and the run is read again."""
+    if step.draft.tables and not step.draft.creates(step.key[0]):
+        step.land()
+        raise Rerun
 
 
 def _without_a_row(step: Step, job: Job) -> None:
