@@ -16,6 +16,7 @@ EDITS = {
         {"(string voter) { new Vote { Name = voter }; }": '(string voter) { new Vote { Name = $"{voter}" }; }'}
     ],
     "crates": [{"All(p => p.Packed)": "All(piece => piece.Packed)"}],
+    "ferries": [{"Seen = ferry.Port;": 'Seen = $"{ferry.Port}";'}],
     "lamps": [{"Flip(string mark)": "Flip(string name)", "Name = mark }": "Name = name }"}],
     "orders": [
         {'this.Item.Trail += ticket + ";";': 'this.Item.Trail += $"{ticket};";'},

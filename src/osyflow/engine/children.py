@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from osyflow.engine import renaming, sagas
-from osyflow.engine.records import ENDED, Details, Job, RunKey, Waiter
+from osyflow.engine.records import ENDED, Details, Job, Run, RunKey, Waiter
 from osyflow.engine.strands import ChildWait, Strand, read_strand
 from osyflow.library.errors import (
     InvalidOperationException,
@@ -35,12 +35,19 @@ def await_run(step: Step, strand: Strand, signal: AwaitRun) -> OsyException | No
     key = renaming.run_key(step.engine.versions.renames, (signal.row.id, signal.workflow))
     child = None if signal.row.stored is None else step.draft.peek_run(key)
     step.note("Awaiting", slot=signal.label, message=f"{signal.workflow} on {key[0]}")
-    if child is not None and child.status in ENDED:
+    if child is not None and child.status in ENDED and _shows_its_end(step, signal, child):
         return _resume(step, signal.label, sagas.step_of(signal), child.status, child.message)
     wait = step.engine.world.new_token()
     strand.child, strand.value = ChildWait(key, wait, signal.label, signal.undo is not None), sagas.step_of(signal)
     step.send("await", key, Details(waiter=Waiter(step.key, strand.number, wait)))
     return None
+
+
+def _shows_its_end(step: Step, signal: AwaitRun, child: Run) -> bool:
+    """False if the child ended after this stretch read its row. Only a real wait brings the rows up to date."""
+    row = step.unit.find(signal.row.entity, signal.row.id)
+    position = step.program.workflows[signal.workflow].field.position
+    return row is None or child.state is None or row.values[position] == (child.assigned or child.state)
 
 
 def _resume(
