@@ -69,6 +69,7 @@ def fail(step: Step, error: OsyException) -> None:
     cleanup = any(strand.cleanup for strand in step.ran[:1]) or (step.base is not None and step.base.status in ENDED)
     rescuing = job.kind == "rescue" or any(strand.rescuing for strand in step.ran)
     bodies = tuple({strand.number: None for strand in step.failed_bodies()})
+    step.rely_on_item()
     step.roll_back()
     if job.kind == "migrate":
         step.former = step.workflow = step.workflow_of(step.key, step.base)

@@ -293,6 +293,13 @@ class Step(Activity):
     def rely_on(self, guard: Guard) -> None:
         self.draft.stage(Change(None, None, {}, writes=[guard]))
 
+    def rely_on_item(self) -> None:
+        """What follows is conditional on what the stretch has read of its row, even if the stretch is dropped."""
+        item = self.item
+        if item is not None and item.stored and item.read and item.epoch == self.unit.epoch:
+            guard = data.Change("guarded", item, item.entity, item.key, item.stored, item.stored, guarded=item.read)
+            self.draft.stage(Change(None, data.Changes(guards=[guard]), {}))
+
     def peek_run(self, key: RunKey) -> Run | None:
         return self.draft.peek_run(key)
 

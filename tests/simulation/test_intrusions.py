@@ -1,0 +1,94 @@
+"""Races too narrow for a seed to find. A second worker's commit goes before each database call of the first in turn."""
+
+import pytest
+
+from osyflow import data, project
+from osyflow.engine import caller, opening
+from osyflow.engine.versions import Version
+from osyflow.store import open_throwaway
+from tests.simulation.simulation import Simulation
+
+MOMENTS = 30
+
+
+class Intrusion(Simulation):
+    """One client, on one worker. The observer intrudes before call number `moment`."""
+
+    def __init__(self, stage, moment, intrude, arrange):
+        self.moment, self.intrude, self.arrange = moment, intrude, arrange
+        super().__init__(stage, 0, faults=False)
+        self.observer.engine.deadline = lambda began, patience=None: began  # no time passes while it works
+        del self.clients[1:]
+
+    def as_another(self, work):
+        self._look(lambda engine: caller.call(engine, data.SYSTEM, work, bool))
+
+    def at_database_call(self, point):
+        if self.is_observed and point in ("read", "begin") and self.intrude:
+            self.moment -= 1
+            if self.moment < 0:
+                intrude, self.intrude = self.intrude, None
+                self.as_another(intrude)
+
+    def _is_over(self):
+        return not self.intrude and super()._is_over()
+
+    def _run_turns(self):
+        self.as_another(self.arrange)
+        super()._run_turns()
+
+
+class Scene:
+    def __init__(self, source, database):
+        self.program = project.compile_sources({"scene.osy": source}).program
+        self.store = open_throwaway(database)
+        opening.prepare(self.store, self.program)
+        self.version = Version(1, self.program, self.store.dialect)
+
+    def clear(self):
+        self.store.hook = None
+        self.store.reset()
+
+    def outcomes(self, intrude, arrange=lambda _: None):
+        for moment in range(MOMENTS):
+            self.clear()
+            yield "\n".join(Intrusion(self, moment, intrude, arrange).run())
+
+
+@pytest.fixture
+def scene(database_url):
+    scenes = []
+    yield lambda source: scenes.append(Scene(source, database_url)) or scenes[-1]
+    for each in scenes:
+        each.store.close()
+
+
+def run(context, name):
+    return context.program.functions[name][0].code()
+
+
+def test_a_stored_event_is_not_refused_on_a_row_that_is_older_than_the_event(scene):
+    source = """
+    enum DoorStatus { Shut, Open }
+    entity Door { bool Unlocked; DoorStatus Status; }
+    workflow DoorFlow {
+      Tracks = Door.Status; Autostart = true; Initial = Shut;
+      event Knock(); event Push();
+      state Shut {
+        on Knock { }
+        subscribe Push() { Requires { Free { Must = this.Item.Unlocked; Message = "It is locked."; } } }
+        on Push { goto Open; }
+      }
+      terminal success Open { }
+    }
+    void Prepare() { new Door { }; }
+    bool Act0(int key) { try { DoorFlow.RaiseKnock(Door.Single()); } catch (ConflictException) { } return true; }
+    Door Unlock() { var door = Door.Single(); door.Unlocked = true; return door; }
+    """
+
+    def unlock_and_leave_a_push(context):
+        job = context.event_job("DoorFlow", run(context, "Unlock"), "Push", (), None)
+        context.jobs[job.key], context.starts_at_once = (None, job), False
+
+    for outcome in scene(source).outcomes(unlock_and_leave_a_push):
+        assert "DoorFlow Succeeded" in outcome
