@@ -92,3 +92,27 @@ def test_a_stored_event_is_not_refused_on_a_row_that_is_older_than_the_event(sce
 
     for outcome in scene(source).outcomes(unlock_and_leave_a_push):
         assert "DoorFlow Succeeded" in outcome
+
+
+def test_a_start_that_has_called_out_goes_on_though_its_condition_no_longer_holds(scene):
+    source = """
+    extern string Call(string what, Guid row, string key);
+    enum ParcelStatus { Kept, Sent }
+    entity Parcel { bool Ready; ParcelStatus Status = ParcelStatus.Kept; }
+    workflow ParcelFlow {
+      Tracks = Parcel.Status; Autostart = this.Item.Ready; Initial = Sent;
+      Start { Call("flaky", this.Item.Id, Workflow.IdempotencyKey); }
+      terminal success Sent { }
+    }
+    void Prepare() { new Parcel { }; }
+    void Withdraw() { Parcel.Single().Ready = false; }
+    """
+
+    def ready_by_sql(context):
+        context.engine.database.transact([("UPDATE parcel SET ready = TRUE", ())])
+        [(parcel,)] = context.engine.database.read("SELECT id FROM parcel")
+        context.send("consider", (parcel, "ParcelFlow"))  # no trigger does so for the engine's own connection
+        context.starts_at_once = False
+
+    for outcome in scene(source).outcomes(lambda context: run(context, "Withdraw"), ready_by_sql):
+        assert ("called flaky" in outcome) <= ("ParcelFlow Succeeded" in outcome)

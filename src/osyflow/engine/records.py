@@ -78,6 +78,8 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
     """A start by a bare `Workflow.Run`, a correlated event, or a stop that runs no body."""
     deferred: bool = False
     """A start that nobody waits for."""
+    has_held: bool = False
+    """An earlier attempt at this `consider` found that the `Autostart` condition held."""
     creator: RunKey | None = None
     """The run that created the row. For a `move`, the last run that has had its turn."""
     waiter: Waiter | None = None

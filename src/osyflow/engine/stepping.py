@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from greenlet import GreenletExit
+from msgspec.structs import replace
 
 from osyflow.engine import children, clocks, events, faults, migrating, moves, running, tasks
 from osyflow.engine.changes import Trigger, migration_of
@@ -110,9 +111,7 @@ def _dispatch(step: Step, job: Job) -> None:
         faults.refuse_killer(step)
     match job.kind:
         case "start" | "await" | "consider":
-            condition = step.workflow.autostart
-            wanted = job.kind != "consider" or (condition(step.item) if callable(condition) else condition)
-            if wanted and moves.admit_start(step, job):
+            if (job.kind != "consider" or _is_wanted(step, job)) and moves.admit_start(step, job):
                 moves.start(step)
         case "event":
             events.deliver(step, job)
@@ -146,6 +145,15 @@ def _confirm_no_run(step: Step) -> None:
     if step.draft.tables and not step.draft.creates(step.key[0]):
         step.land()
         raise Rerun
+
+
+def _is_wanted(step: Step, job: Job) -> bool:
+    """Once the condition has held, it is not asked again: a lease or a fault leaves a run that only this can start."""
+    condition = step.workflow.autostart
+    if not (job.details.has_held or (condition(step.item) if callable(condition) else condition)):
+        return False
+    step.trigger.job = replace(job, details=replace(job.details, has_held=True))
+    return True
 
 
 def _without_a_row(step: Step, job: Job) -> None:
