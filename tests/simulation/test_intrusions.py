@@ -116,3 +116,27 @@ def test_a_start_that_has_called_out_goes_on_though_its_condition_no_longer_hold
 
     for outcome in scene(source).outcomes(lambda context: run(context, "Withdraw"), ready_by_sql):
         assert ("called flaky" in outcome) <= ("ParcelFlow Succeeded" in outcome)
+
+
+def test_a_child_that_succeeded_before_its_row_was_deleted_has_still_succeeded(scene):
+    source = """
+    enum Stage { Idle, Busy, Done }
+    entity Child { Stage Status = Stage.Idle; }
+    workflow ChildFlow {
+      Tracks = Child.Status; Initial = Busy;
+      event Finish();
+      state Busy { on Finish { goto Done; } }
+      terminal success Done { }
+    }
+    entity Parent { Stage Status; }
+    workflow ParentFlow {
+      Tracks = Parent.Status; Autostart = true; Initial = Busy;
+      state Busy { enter { foreach (var child in Child.ToList()) { await Workflow.Run("it", child); } goto Done; } }
+      terminal success Done { }
+    }
+    void Prepare() { var child = new Child { }; Workflow.Run(child); }
+    bool Act0(int key) { new Parent { }; return true; }
+    void FinishAndDelete() { var child = Child.Single(); ChildFlow.RaiseFinish(child); child.Delete(); }
+    """
+    for outcome in scene(source).outcomes(lambda context: run(context, "FinishAndDelete")):
+        assert "ParentFlow Succeeded" in outcome

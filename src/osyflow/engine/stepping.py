@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from osyflow.engine import children, clocks, events, faults, migrating, moves, running, tasks
 from osyflow.engine.changes import Trigger, migration_of
 from osyflow.engine.flight import Flight
-from osyflow.engine.records import Details, Job, Run, RunKey
+from osyflow.engine.records import ENDED, Details, Job, Run, RunKey
 from osyflow.engine.signals import Outage, Rerun
 from osyflow.engine.step import Step
 from osyflow.engine.world import SECOND
@@ -160,6 +160,9 @@ def _without_a_row(step: Step, job: Job) -> None:
     if job.kind == "event":
         events.refuse_without_a_row(step, job)
     if job.kind == "await" and job.details.waiter is not None and job.details.waiter not in step.run.waiters:
-        children.answer(step, job.details.waiter, Details(outcome="Cancelled", message=children.ROW_DELETED))
+        if step.run.status in ENDED:
+            children.admit_waiter(step, job.details.waiter)
+        else:
+            children.answer(step, job.details.waiter, Details(outcome="Cancelled", message=children.ROW_DELETED))
     if step.base is not None:
         moves.terminate(step, children.ROW_DELETED)
