@@ -140,3 +140,72 @@ def test_a_child_that_succeeded_before_its_row_was_deleted_has_still_succeeded(s
     """
     for outcome in scene(source).outcomes(lambda context: run(context, "FinishAndDelete")):
         assert "ParentFlow Succeeded" in outcome
+
+
+POST = """
+enum Stage { Waiting, Sending, Done }
+entity Box { string Trail = ""; Stage Status; }
+workflow BoxFlow {
+  Tracks = Box.Status; Autostart = true; Initial = Waiting;
+  event Ask(); event Put(int number);
+  state Waiting {
+    on Ask { SenderFlow.RaiseSend(Sender.Single()); }
+    on Put(int number) { this.Item.Trail += number; if (this.Item.Trail.Length == 2) { goto Done; } }
+  }
+  terminal success Done { }
+}
+entity Sender { int Sent; Stage Status; }
+workflow SenderFlow {
+  Tracks = Sender.Status; Autostart = true; Initial = Waiting;
+  event Send(); event SendBothLater();
+  state Waiting {
+    on Send {
+      this.Item.Sent += 1;
+      BoxFlow.RaisePut(Box.Single(), this.Item.Sent);
+      if (this.Item.Sent == 2) { goto Done; }
+    }
+    on SendBothLater { goto Sending; }
+  }
+  state Sending {
+    Expire = TimeSpan.Zero;
+    on Expire { BoxFlow.RaisePut(Box.Single(), 1); BoxFlow.RaisePut(Box.Single(), 2); goto Done; }
+  }
+  terminal success Done { }
+}
+void Prepare() { new Box { }; new Sender { }; }
+"""
+
+
+def test_an_event_does_not_overtake_one_that_its_sender_stored_on_another_worker(scene):
+    source = """
+    bool Act0(int key) { BoxFlow.RaiseAsk(Box.Single()); return true; }
+    Box TheBox() => Box.Single();
+    void Send() { SenderFlow.RaiseSend(Sender.Single()); }
+    """
+
+    def send_while_the_box_is_busy(context):
+        context.engine.runs.try_take((run(context, "TheBox").id, "BoxFlow"))
+        run(context, "Send")
+
+    for outcome in scene(POST + source).outcomes(send_while_the_box_is_busy):
+        assert "Box ('12'" in outcome
+
+
+def test_an_event_does_not_overtake_one_that_met_a_lease(scene):
+    source = "bool Act0(int key) { SenderFlow.RaiseSendBothLater(Sender.Single()); return true; }"
+
+    def lease_the_box(context):
+        context.engine.database.transact(
+            [
+                ("INSERT INTO osy_worker (id, expires_at) VALUES ('other', ?1)", (2**62,)),
+                ("UPDATE osy_run SET holder = 'other' WHERE workflow = 'BoxFlow'", ()),
+            ]
+        )
+
+    def release_it(context):
+        context.engine.database.transact(
+            [("UPDATE osy_run SET holder = NULL, version = version + 1 WHERE holder = 'other'", ())]
+        )
+
+    for outcome in scene(POST + source).outcomes(release_it, lease_the_box):
+        assert "Box ('12'" in outcome

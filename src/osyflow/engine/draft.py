@@ -39,6 +39,8 @@ class Draft(Struct, eq=False):
     _unstored: set[RunKey] = set()
     _jobs: dict[JobKey, Job | None] = {}
     _mail: dict[RunKey, dict[JobKey, Job]] = {}
+    _up_to_date: set[RunKey] | None = None
+    """The runs whose mail is no older than any stored run here, and so holds all that those have sent."""
     _parts: dict[RunKey, dict[int, str | None]] = {}
 
     def stage(self, change: Change) -> None:
@@ -68,28 +70,34 @@ class Draft(Struct, eq=False):
                 self._jobs.setdefault(expected.key, expected)
                 self._mail[key] = {expected.key: expected} | self._mail.get(key, {})
             elif mail is not None:
-                jobs = self.ordered_jobs(key, -1)
-                if run is None:
-                    run = self._read_run(key)[0]  # it may have just started, and no commit guards a run's absence
-                # An interrupted step finishes, and an owed start runs, before anything is heard.
-                first = ("resume",) if run is not None and run.begun else STARTS
-                jobs.sort(key=lambda job: job.kind not in first)
-                stored = {job.key: job for job in jobs if job.key not in self._jobs}
-                self._jobs |= stored
-                self._mail[key] = stored | self._mail.get(key, {})
+                run = self._read_mail(key, run)
             self._runs[key] = run
             if run is None:
                 self._unstored.add(key)
+            else:
+                self._up_to_date = {key}
+        elif self._up_to_date and key not in self._up_to_date and key[0] not in self._created and self._mail.get(key):
+            self._up_to_date.add(key)
+            self._runs[key] = self._read_mail(key, self._runs[key])
         return self._runs[key]
+
+    def _read_mail(self, key: RunKey, run: Run | None) -> Run | None:
+        """Put the stored mail ahead of what is queued, and give the run."""
+        jobs = self.ordered_jobs(key, -1)
+        # A missing run may have just started, and no commit guards its absence.
+        if run is None and (run := self._read_run(key)[0]) is not None:
+            self._unstored.discard(key)
+        # An interrupted step finishes, and an owed start runs, before anything is heard.
+        first = ("resume",) if run is not None and run.begun else STARTS
+        jobs.sort(key=lambda job: job.kind not in first)
+        mail = self._mail.get(key, {})
+        self._mail[key] = {job.key: job for job in jobs if job.key in mail or job.key not in self._jobs} | mail
+        self._jobs |= self._mail[key]
+        return run
 
     def peek_run(self, key: RunKey) -> Run | None:
         """The run, which somebody else may be changing."""
         return self._runs[key] if key in self._runs else self._read_run(key)[0]
-
-    def forget_run(self, key: RunKey) -> None:
-        del self._runs[key]
-        self._mail.pop(key, None)
-        self._unstored.discard(key)
 
     def creates(self, row_id: str) -> bool:
         return row_id in self._created

@@ -164,7 +164,6 @@ class Flight:
             self._held[key] = None
         run = draft.run(key, job)
         if run is not None and run.holder is not None and run.holder != engine.leases.worker:
-            draft.forget_run(key)
             del self._held[key]
             engine.runs.give_back(key)
             self._block(key, trigger)
