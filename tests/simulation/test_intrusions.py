@@ -1,11 +1,16 @@
 """Races too narrow for a seed to find. A second worker's commit goes before each database call of the first in turn."""
 
+import itertools
+
 import pytest
 
 from osyflow import data, project
 from osyflow.engine import caller, opening
+from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
+from osyflow.library.errors import ConflictException
 from osyflow.store import open_throwaway
+from osyflow.store.errors import StoreUnavailable
 from tests.simulation.simulation import Simulation
 
 MOMENTS = 30
@@ -209,3 +214,45 @@ def test_an_event_does_not_overtake_one_that_met_a_lease(scene):
 
     for outcome in scene(POST + source).outcomes(release_it, lease_the_box):
         assert "Box ('12'" in outcome
+
+
+@pytest.mark.parametrize("function", ["Write", "Raise"])
+def test_a_deploy_during_an_outage_neither_repeats_a_call_nor_loses_it(scene, function):
+    source = """
+    entity Mark { int Number; }
+    enum Stage { Open }
+    entity Tally { Stage Status; }
+    workflow TallyFlow {
+      Tracks = Tally.Status; Autostart = true; Initial = Open;
+      event Add(); event Look();
+      state Open { on Add { new Mark { }; TallyFlow.RaiseLook(this.Item); } on Look { Mark.Count(); } }
+    }
+    void Prepare() { new Tally { }; }
+    void Write() { new Mark { }; }
+    void Raise() { TallyFlow.RaiseAdd(Tally.Single()); }
+    """
+    stage = scene(source)
+    for moment in range(12):
+        stage.clear()
+        simulation = Simulation(stage, 0, faults=False)
+        calls = itertools.count()
+
+        def strike(_, moment=moment, calls=calls, versions=simulation.observer.engine.versions):
+            if next(calls) == moment:
+                versions.current = Version(1, stage.program, stage.store.dialect)
+                raise StoreUnavailable("the database is down")
+
+        def call(engine, strike=strike):
+            caller.call(engine, data.SYSTEM, lambda context: run(context, "Prepare"), bool)
+            stage.store.hook = strike
+            try:
+                return caller.call(engine, data.SYSTEM, lambda context: run(context, function), lambda _: True)
+            except (Outage, ConflictException):
+                return False
+            finally:
+                stage.store.hook = None
+
+        acknowledged = simulation._look(call)
+        for worker in (*simulation.workers, simulation.observer):
+            worker.kill()
+        assert acknowledged <= len(stage.store.read("SELECT 1 FROM mark")) <= 1

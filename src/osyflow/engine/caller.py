@@ -114,6 +114,8 @@ class Caller(Activity):
             if flight.errands:
                 flight.wait_for_errands(None if direct else engine.deadline(began, patience))
         except Outage as outage:
+            if change is not None and change.landed:
+                self.repeatable = False
             if not (direct.landed if direct else change and change.landed):
                 raise
             logger.warning("the work that follows a commit is left to the dispatcher, because %s", outage)
@@ -231,9 +233,9 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
             return _reported(context, _committed(context, work), finish)
         except Rerun as lost:
             [contested] = lost.args
-        except Outage:
+        except Outage as outage:
             engine.versions.refresh()  # a statement may have met a schema that has just changed
-            if not context.is_superseded:
+            if outage.cut_a_commit or not context.is_superseded:
                 raise
             contested = None
         except Exception as error:

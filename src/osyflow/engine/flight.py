@@ -233,7 +233,11 @@ class Flight:
             return True
         self._renew_draft()
         self.landed_rows = {}
-        draft.land(urgent=self.contested is not None)
+        try:
+            draft.land(urgent=self.contested is not None)
+        except Outage as outage:
+            outage.cut_a_commit = True
+            raise
         if draft.queue[-1].landed:
             self.landed_rows = draft.rows
             self.end_contest()

@@ -17,3 +17,5 @@ class Outage(BaseException):
     def __init__(self, cause: StoreError) -> None:
         super().__init__(str(cause))
         self.cause = cause
+        self.cut_a_commit = False
+        """What was being committed may or may not have landed, so it is not safe just to run the code again."""

@@ -70,9 +70,9 @@ def _perform(step: Step) -> None:
             faults.fail(step, translate(error))
     except Rerun:
         step.flight.redo.append(step.trigger)
-    except Outage:
+    except Outage as outage:
         step.engine.versions.refresh()  # a statement may have met a schema that has just changed
-        if not step.is_superseded:
+        if outage.cut_a_commit or not step.is_superseded:
             raise
         step.flight.redo.append(step.trigger)
     finally:
