@@ -256,3 +256,19 @@ def test_a_deploy_during_an_outage_neither_repeats_a_call_nor_loses_it(scene, fu
         for worker in (*simulation.workers, simulation.observer):
             worker.kill()
         assert acknowledged <= len(stage.store.read("SELECT 1 FROM mark")) <= 1
+
+
+@pytest.mark.parametrize(("first", "second"), [("Begin", "Remove"), ("Remove", "Begin")])
+def test_no_run_outlives_a_row_that_is_deleted_as_it_starts(scene, first, second):
+    source = """
+    enum Stage { Open }
+    entity Draft { Stage Status = Stage.Open; }
+    workflow DraftFlow { Tracks = Draft.Status; Initial = Open; state Open { } }
+    void Prepare() { new Draft { }; }
+    void Begin() { foreach (var draft in Draft.ToList()) { Workflow.Run(draft); } }
+    void Remove() { foreach (var draft in Draft.ToList()) { draft.Delete(); } }
+    """
+    for outcome in scene(f"{source} bool Act0(int key) {{ {first}(); return true; }}").outcomes(
+        lambda context: run(context, second)
+    ):
+        assert "Running" not in outcome

@@ -80,6 +80,10 @@ class Row:
         """The fields that a commit of this row has to be conditional on."""
         return self.read | self.written | self.layout.concurrency
 
+    def rely_on_existence(self) -> None:
+        """Count the id as read, so that the row is guarded even if no other field is."""
+        self.read |= 1
+
     def delete(self) -> None:
         self.unit.delete(self)
 

@@ -35,6 +35,7 @@ def _only_its_own(faults: tuple[Fault, ...], job: Job) -> bool:
 
 def start(step: Step) -> None:
     step.run.begun = True
+    step.item.rely_on_existence()  # a delete that lands first finds no run to end
     if step.workflow.watches:  # until the run has landed, the check for a child's change finds nothing to tell
         step.send("check", step.key)
     if step.workflow.start is None:

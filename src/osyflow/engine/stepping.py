@@ -166,3 +166,5 @@ def _without_a_row(step: Step, job: Job) -> None:
             children.answer(step, job.details.waiter, Details(outcome="Cancelled", message=children.ROW_DELETED))
     if step.base is not None:
         moves.terminate(step, children.ROW_DELETED)
+    elif job.kind == "deleted":
+        _confirm_no_run(step)
