@@ -11,7 +11,7 @@ from osyflow.engine.versions import Version
 from osyflow.library.errors import ConflictException
 from osyflow.store import open_throwaway
 from osyflow.store.errors import StoreUnavailable
-from tests.simulation.simulation import Simulation
+from tests.simulation.simulation import Breach, Simulation
 
 MOMENTS = 30
 
@@ -272,3 +272,33 @@ def test_no_run_outlives_a_row_that_is_deleted_as_it_starts(scene, first, second
         lambda context: run(context, second)
     ):
         assert "Running" not in outcome
+
+
+def test_a_cycle_of_waits_that_two_workers_close_at_once_is_a_fault(scene):
+    source = """
+    enum Stage { Open }
+    entity Link { int Number; Stage Status; }
+    workflow LinkFlow {
+      Tracks = Link.Status; Autostart = true; Initial = Open;
+      event Follow(Link next);
+      state Open { on Follow(Link next) { await Workflow.Run("next", next); } }
+    }
+    Link At(int number) => Link.Single(l => l.Number == number);
+    void Prepare() {
+      for (var number = 0; number < 4; number++) { new Link { Number = number }; }
+    }
+    bool Act0(int key) { LinkFlow.RaiseFollow(At(0), At(1)); LinkFlow.RaiseFollow(At(2), At(3)); return true; }
+    bool Act1(int key) { LinkFlow.RaiseFollow(At(1), At(2)); return true; }
+    void Close() { LinkFlow.RaiseFollow(At(3), At(0)); }
+    """
+
+    def close_the_cycle(context):
+        context.engine.dispatching = True
+        run(context, "Close")
+        context.engine.dispatching = False
+
+    stage = scene(source)
+    for moment in range(2 * MOMENTS):
+        stage.clear()
+        with pytest.raises(Breach, match="status='Faulted'"):
+            Intrusion(stage, moment, close_the_cycle, lambda _: None).run()

@@ -116,6 +116,8 @@ def admit_waiter(step: Step, waiter: Waiter) -> None:
 
 def _waits_leading_to(step: Step, goal: RunKey) -> list[RunKey]:
     """The chain of awaited children from this run to `goal`, if there is one."""
+    if not step.draft.creates(step.key[0]):
+        step.land()  # of two workers that close one cycle at once, one then sees the other's wait
     parents: dict[RunKey, RunKey | None] = {step.key: None}
     todo = [step.key]
     while todo and goal not in parents:
