@@ -34,8 +34,8 @@ def install(extras):
 
 
 def main(task="", *more):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Osyflow needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):  # noqa: UP036
+        sys.exit("Osyflow needs Python 3.15 or later.")
     if task not in TASKS:
         sys.exit(__doc__)
     extras, arguments = TASKS[task]

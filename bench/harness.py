@@ -96,7 +96,7 @@ class Session:
         )
 
     @contextmanager
-    def trial(self, kind: str) -> Iterator["Trial"]:
+    def trial(self, kind: str) -> Iterator[Trial]:
         with TemporaryDirectory(dir=self.folder) as folder, ExitStack() as stack:
             yield Trial(self, kind, Path(folder), stack)
 

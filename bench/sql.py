@@ -17,7 +17,7 @@ def is_sqlite(url: str) -> bool:
 
 def connect(url: str) -> Any:
     if is_sqlite(url):
-        return sqlite3.connect(url.removeprefix(_SQLITE), 30, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(url.removeprefix(_SQLITE), timeout=30, isolation_level=None, check_same_thread=False)
     return psycopg.connect(url, autocommit=True)
 
 

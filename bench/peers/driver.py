@@ -12,7 +12,6 @@ import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import uvloop
 
@@ -23,7 +22,6 @@ from bench.load import drive, lasting, percentile
 PLAN_VARIABLE = "BENCH_PLAN"
 WORKLOADS = ("start", "approval", "saga")
 START_LATENCY, EVENT_LATENCY = "start p50", "event to done p50"
-_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -38,7 +36,7 @@ class Plan:
     server: str = ""
 
     @classmethod
-    def given(cls) -> "Plan":
+    def given(cls) -> Plan:
         return cls(**json.loads(os.environ[PLAN_VARIABLE]))
 
 
@@ -91,7 +89,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-async def once_it_is_up(attempt: Callable[[], Awaitable[_Result]]) -> _Result:
+async def once_it_is_up[Result](attempt: Callable[[], Awaitable[Result]]) -> Result:
     deadline = time.monotonic() + 60
     while True:
         try:

@@ -57,7 +57,7 @@ class Client:
                 done = caller.call(
                     worker.engine, data.SYSTEM, lambda c: c.program.functions[act][0].code(self.key), bool
                 )
-            except (Outage, ConflictException, ValidationException):
+            except Outage, ConflictException, ValidationException:
                 done = False
             except OsyException as error:
                 self.simulation.breaches.append(f"{act} threw {error!r}: {error}")

@@ -247,7 +247,7 @@ def test_a_deploy_during_an_outage_neither_repeats_a_call_nor_loses_it(scene, fu
             stage.store.hook = strike
             try:
                 return caller.call(engine, data.SYSTEM, lambda context: run(context, function), lambda _: True)
-            except (Outage, ConflictException):
+            except Outage, ConflictException:
                 return False
             finally:
                 stage.store.hook = None

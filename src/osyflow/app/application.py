@@ -1,13 +1,12 @@
 """An open application."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
+lazy import asyncio
 
 from osyflow import data, store
 from osyflow.app import arguments, requests, runs
@@ -24,6 +23,7 @@ from osyflow.library.values import Type
 from osyflow.model.program import Program
 from osyflow.store.errors import StoreUnavailable
 from osyflow.store.protocol import Store
+lazy from osyflow.http.api import Api
 
 if TYPE_CHECKING:
     import asyncio
@@ -98,8 +98,6 @@ class App:
 
     async def acall(self, function: str, /, *positional: Any, user: User = None, **named: Any) -> Any:
         """As `call`, for asyncio. Cancelling it stops the waiting, not the call."""
-        import asyncio
-
         work = self._invocation(function, positional, named, user)
         return await self._worker.submit_to_loop(work, asyncio.get_running_loop())
 
@@ -190,8 +188,6 @@ class App:
 
     def asgi(self, **settings: Any) -> Api:
         """The HTTP API, for an ASGI server or to mount in Starlette or FastAPI. See `http.settings.HttpSettings`."""
-        from osyflow.http.api import Api
-
         return Api(self, **settings)
 
     def submit_to_loop(self, work: Callable[[], Any], loop: asyncio.AbstractEventLoop) -> asyncio.Future[Any]:

@@ -1,7 +1,5 @@
 """Python values as Osy# code receives them, checked against the declared types."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 from collections.abc import Iterable, Mapping, Sequence

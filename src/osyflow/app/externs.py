@@ -1,12 +1,11 @@
 """Python functions as Osy# externs."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
+lazy import asyncio
 
 from osyflow.app.arguments import to_osy
 from osyflow.app.snapshots import to_python
@@ -48,8 +47,6 @@ class Externs:
             raise ExternalServiceException(f"{name} failed: {type(error).__name__}: {error}") from error
 
     def _wait_for(self, awaitable: Awaitable[Any]) -> Any:
-        import asyncio
-
         async def outcome() -> tuple[Any, BaseException | None]:
             try:
                 return await awaitable, None

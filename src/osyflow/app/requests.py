@@ -1,7 +1,5 @@
 """The work behind each method of `App`. All of it runs on the engine's thread, as the request's caller."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

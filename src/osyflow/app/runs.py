@@ -1,7 +1,5 @@
 """A run, as Python code sees it."""
 
-from __future__ import annotations
-
 import weakref
 from concurrent.futures import Future
 from datetime import datetime

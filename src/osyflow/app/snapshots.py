@@ -1,7 +1,5 @@
 """Osy# values as Python code receives them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any

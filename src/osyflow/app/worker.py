@@ -1,13 +1,11 @@
 """The thread that runs an engine, and the way requests and replies cross to and from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from threading import Lock, Thread, get_ident
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit
 
@@ -18,7 +16,6 @@ from osyflow.engine.watchdog import Watchdog
 if TYPE_CHECKING:
     import asyncio
 
-Result = TypeVar("Result")
 Reply = Callable[[Any, BaseException | None], None]
 
 COMPUTING_GRACE_SECONDS = 1.0
@@ -54,18 +51,20 @@ class Worker:
         self._thread = Thread(target=self._serve, name="osyflow-engine", daemon=True)
         self._thread.start()
 
-    def submit(self, work: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, work: Callable[[], Result]) -> Future[Result]:
         future: Future[Result] = Future()
         future.set_running_or_notify_cancel()
         self._post(work, partial(settle, future))
         return future
 
-    def call(self, work: Callable[[], Result]) -> Result:
+    def call[Result](self, work: Callable[[], Result]) -> Result:
         if get_ident() == self._thread.ident:
             raise RuntimeError("a future's callback runs on the engine's thread, so it must not wait for the app")
         return self.submit(work).result()
 
-    def submit_to_loop(self, work: Callable[[], Result], loop: asyncio.AbstractEventLoop) -> asyncio.Future[Result]:
+    def submit_to_loop[Result](
+        self, work: Callable[[], Result], loop: asyncio.AbstractEventLoop
+    ) -> asyncio.Future[Result]:
         """Replies to one event loop go together, since waking it costs more than a small step."""
         future = loop.create_future()
         self._post(work, lambda result, error: self._replies.setdefault(loop, []).append((future, result, error)))

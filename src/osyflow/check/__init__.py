@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 
 from osyflow.diagnostics import Diagnostic
 from osyflow.syntax.tree import ParsedFile
+lazy from osyflow.check.passes import run_passes
 
 if TYPE_CHECKING:
     from osyflow.check.symbols import Model
 
 
-def check(files: Sequence[ParsedFile]) -> "tuple[Model, list[Diagnostic]]":
+def check(files: Sequence[ParsedFile]) -> tuple[Model, list[Diagnostic]]:
     # Imported here, so that a reader of symbols or of the typed tree does not load every pass.
-    from osyflow.check.passes import run_passes
-
     return run_passes(files)

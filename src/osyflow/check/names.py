@@ -1,16 +1,12 @@
 """Finding what a name means at top level, from inside one file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TypeVar
 
 from osyflow.check.symbols import Class, Entity, Enum, Function, Model, Policy, Principal, Symbol, Variable, Workflow
 
 BUILT_IN = "<built-in>"
 """The namespace of the built-in entities, which no program can name."""
 
-Found = TypeVar("Found", bound=Symbol)
 TypeSymbol = Enum | Entity | Class
 ValueSymbol = Variable | Policy | Principal
 
@@ -92,5 +88,5 @@ class Scope:
         return [] if namespace is None else [[namespace]]
 
     @staticmethod
-    def _nearest(levels: list[list[Found]]) -> list[Found]:
+    def _nearest[Found: Symbol](levels: list[list[Found]]) -> list[Found]:
         return next((level for level in levels if level), [])

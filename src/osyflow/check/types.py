@@ -5,8 +5,6 @@ except `byte[]`, which is `BYTES`. `Func` has its result last. Only a value type
 `string?` is `string`, and `Keeper?` is `Keeper`.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from typing import TYPE_CHECKING
 

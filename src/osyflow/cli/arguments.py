@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from typing import Any
+lazy from importlib.metadata import version
 
 from osyflow.cli import operating_arguments, serving_arguments
 
@@ -22,8 +23,6 @@ class _ShowVersion(argparse.Action):
     """argparse's own action needs the version up front, and looking it up is slow."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
         print(f"osy {version('osyflow')}")
         parser.exit()
 

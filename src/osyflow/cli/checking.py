@@ -1,13 +1,15 @@
 """`osy validate`, `lint`, `test` and `check`: the commands that leave every database as it is."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from osyflow import project
 from osyflow.cli.output import complain, counted, show_diagnostics, show_json
+lazy from osyflow.cli.testing import run
+lazy from osyflow.cli.watching import saves
+lazy from osyflow.diagnostics import as_json
+lazy from osyflow.store.errors import StoreError
 
 if TYPE_CHECKING:
     from osyflow.diagnostics import Diagnostic
@@ -33,9 +35,6 @@ def test(arguments: Namespace) -> int:
 
 def _watch(arguments: Namespace) -> int:
     """Only an interrupt ends it."""
-    from osyflow.cli.watching import saves
-    from osyflow.store.errors import StoreError
-
     project.find_files(arguments.path)  # a wrong path is not worth waiting on
     tried = None
     for _ in saves(arguments.path):
@@ -89,8 +88,6 @@ def _diagnose(arguments: Namespace, report: Report, warnings: bool) -> list[Diag
 
 
 def _show(arguments: Namespace, report: Report, diagnostics: list[Diagnostic]) -> None:
-    from osyflow.diagnostics import as_json
-
     if arguments.json:
         report["diagnostics"] = [as_json(diagnostic) for diagnostic in diagnostics]
     else:
@@ -99,7 +96,5 @@ def _show(arguments: Namespace, report: Report, diagnostics: list[Diagnostic]) -
 
 def _test(arguments: Namespace, report: Report) -> bool:
     compiled = project.load(arguments.path, tests=True)
-
-    from osyflow.cli.testing import run
 
     return run(compiled, arguments, report)

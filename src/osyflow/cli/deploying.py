@@ -1,7 +1,5 @@
 """`osy deploy`, and the deploys that `osy serve --reload` makes."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from argparse import Namespace

@@ -8,9 +8,15 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+lazy import traceback
 
 from osyflow.cli.arguments import UsageError, parse
 from osyflow.cli.output import complain
+lazy from osyflow.cli.output import show_diagnostics
+lazy from osyflow.library.errors import OsyException, name_of, stack_trace
+lazy from osyflow.observability.logs import environment_secrets
+lazy from osyflow.project import CompileError, ProjectError
+lazy from osyflow.store.errors import StoreError
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _MOST_CALLS_SHOWN = 20
@@ -47,16 +53,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _report(error: Exception) -> None:
-    from osyflow.cli.output import show_diagnostics
-    from osyflow.library.errors import OsyException, name_of, stack_trace
-    from osyflow.project import CompileError, ProjectError
-    from osyflow.store.errors import StoreError
-
     if isinstance(error, CompileError):
         show_diagnostics(error.diagnostics, sys.stderr)
     elif isinstance(error, OsyException):
-        from osyflow.observability.logs import environment_secrets
-
         calls = stack_trace(error).splitlines()
         if len(calls) > _MOST_CALLS_SHOWN:
             calls[_MOST_CALLS_SHOWN:] = [f"   and {len(calls) - _MOST_CALLS_SHOWN} more calls"]
@@ -66,8 +65,6 @@ def _report(error: Exception) -> None:
     elif isinstance(error, ProjectError | StoreError | OSError):
         complain(str(error))
     else:
-        import traceback
-
         frame = traceback.extract_tb(error.__traceback__)[-1]
         complain(
             f"a fault in osyflow itself: {type(error).__name__}: {error} ({frame.filename}:{frame.lineno})\n"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from osyflow import diagram, project
 from osyflow.cli.arguments import UsageError
+lazy from osyflow.diagram.svg import Picture
 
 
 def graph(arguments: Namespace) -> int:
@@ -24,8 +25,6 @@ def graph(arguments: Namespace) -> int:
     elif arguments.format == "mermaid":
         print(diagram.to_mermaid(chosen[0]))
     else:
-        from osyflow.diagram.svg import Picture
-
         # Character references keep the file right whatever the terminal's encoding is.
         print(Picture(chosen[0]).to_svg().encode("ascii", "xmlcharrefreplace").decode())
     return 0

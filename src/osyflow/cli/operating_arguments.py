@@ -5,6 +5,9 @@ import codecs
 from collections.abc import Callable, Sequence
 from datetime import timedelta, tzinfo
 from typing import Any
+lazy from zoneinfo import ZoneInfo
+
+lazy from osyflow.operations.filters import parse_duration
 
 ACTIONS = {
     "list": "list runs, newest first",
@@ -31,8 +34,6 @@ def action_first(words: Sequence[str]) -> list[str]:
 
 
 def _duration(text: str) -> timedelta:
-    from osyflow.operations.filters import parse_duration
-
     try:
         return parse_duration(text)
     except ValueError as error:
@@ -51,7 +52,7 @@ def _at_least(lowest: int) -> Callable[[str], int]:
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise argparse.ArgumentTypeError(f"'{name}' is no encoding. Try utf-8, cp1252 or utf-16") from None
     return codecs.lookup(name).name
 
@@ -70,11 +71,9 @@ def _dates(text: str) -> str:
 
 
 def _zone(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
-
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise argparse.ArgumentTypeError(f"'{name}' is no time zone. Name one such as Europe/Oslo") from None
 
 

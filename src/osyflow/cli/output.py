@@ -1,11 +1,12 @@
 """How commands print."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
+lazy import json
+
+lazy from osyflow.diagnostics import render
 
 if TYPE_CHECKING:
     from osyflow.diagnostics import Diagnostic
@@ -25,8 +26,6 @@ def counted(number: int, noun: str) -> str:
 
 def show_diagnostics(diagnostics: Sequence[Diagnostic], stream: TextIO) -> None:
     """Each of them, and then how many there are."""
-    from osyflow.diagnostics import render
-
     severities = [diagnostic.severity for diagnostic in diagnostics]
     totals = [counted(severities.count(severity), severity) for severity in sorted(set(severities))]
     print(f"{render(diagnostics, wants_color(stream))}\n{', '.join(totals)}", file=stream)
@@ -34,6 +33,4 @@ def show_diagnostics(diagnostics: Sequence[Diagnostic], stream: TextIO) -> None:
 
 def show_json(data: object) -> None:
     """The standard library's encoder, because it can escape half of a surrogate pair."""
-    import json
-
     print(json.dumps(data, indent=2))

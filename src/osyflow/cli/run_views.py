@@ -1,21 +1,17 @@
 """How `osy runs` prints."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import msgspec
 
 from osyflow.operations import FailedJob, RunDetail, RunSummary
 from osyflow.operations.details import Moment, Place, Relative
-
-Item = TypeVar("Item")
 
 _ALIGNED_TOGETHER = 1000
 _LONGEST_NOTE = 100
@@ -50,7 +46,7 @@ def as_data(value: Any) -> dict[str, Any]:
     return data
 
 
-def show_json_array(items: Iterable[Item], output: TextIO | None = None) -> Item | None:
+def show_json_array[Item](items: Iterable[Item], output: TextIO | None = None) -> Item | None:
     """Printed as they come, so that a million take no more memory than one. Gives the last."""
     output, last = output or sys.stdout, None
     for number, last in enumerate(items):
@@ -59,12 +55,14 @@ def show_json_array(items: Iterable[Item], output: TextIO | None = None) -> Item
     return last
 
 
-def _table(items: Iterable[Item], header: Sequence[str], cells: Callable[[Item], list[str]], none: str) -> Item | None:
+def _table[Item](
+    items: Iterable[Item], header: Sequence[str], cells: Callable[[Item], list[str]], none: str
+) -> Item | None:
     rest, last, widths = iter(items), None, [0] * len(header)
     while page := list(islice(rest, _ALIGNED_TOGETHER)):
         rows = [*[header] * (last is None), *map(cells, page)]
         widths = [max(width, *map(len, column)) for width, column in zip(widths, zip(*rows, strict=True), strict=True)]
-        print("\n".join(_safe("  ".join(map(str.ljust, row, widths))).rstrip() for row in rows))
+        print("\n".join(_safe("  ".join(map(str.ljust, row, widths, strict=False))).rstrip() for row in rows))
         last = page[-1]
     if last is None:
         print(none)

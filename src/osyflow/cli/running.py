@@ -1,7 +1,5 @@
 """`osy call`, `worker` and `doctor`: the commands that open the application's database."""
 
-from __future__ import annotations
-
 import logging
 import signal
 import sys
@@ -18,6 +16,8 @@ import osyflow
 from osyflow import project
 from osyflow.cli.arguments import UsageError
 from osyflow.cli.output import counted, show_json
+lazy from osyflow.diagnostics import suggest
+lazy from osyflow.observability import logs
 
 if TYPE_CHECKING:
     from osyflow.app import App
@@ -41,8 +41,6 @@ def call(arguments: Namespace) -> int:
     json_object(arguments.args)
     compiled = project.load(arguments.path)
     if arguments.function not in compiled.program.functions:
-        from osyflow.diagnostics import suggest
-
         nearest = suggest(arguments.function, compiled.program.functions)
         advice = f" Did you mean '{nearest}'?" if nearest else ""
         raise project.ProjectError(f"the program has no function '{arguments.function}'.{advice}")
@@ -87,8 +85,6 @@ def doctor(arguments: Namespace) -> int:
 
 def open_app(compiled: project.Compiled, arguments: Namespace, dispatcher: bool, **settings: Any) -> App:
     """With the project's externs, and with the logs and spans that the options of `add_observability` ask for."""
-    from osyflow.observability import logs
-
     logs.configure(arguments.log_format, arguments.log_level)
     listeners: list[StepListener] = [logs.log_step] * (arguments.log_level == "debug")
     if arguments.trace:
@@ -111,8 +107,6 @@ def open_app(compiled: project.Compiled, arguments: Namespace, dispatcher: bool,
 
 def open_stored(path: str, arguments: Namespace, *, runs_code: bool = False) -> App:
     """The database's own version, whatever the source on disk says. It deploys nothing, and does no due work."""
-    from osyflow.observability import logs
-
     project_path = Path(path)
     if not project_path.exists():
         raise project.ProjectError(f"{path}: there is no such file or folder")

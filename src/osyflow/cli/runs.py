@@ -1,7 +1,5 @@
 """`osy runs`. It works with the database's stored version, whatever the source on disk says."""
 
-from __future__ import annotations
-
 import re
 import sys
 from argparse import Namespace

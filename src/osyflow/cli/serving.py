@@ -1,7 +1,5 @@
 """`osy serve` and `osy token`."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import Namespace
@@ -16,6 +14,9 @@ from osyflow.cli.output import complain
 from osyflow.cli.running import open_app
 from osyflow.library.errors import FormatException, NotFoundException
 from osyflow.library.parsing import parse_guid
+lazy from osyflow.cli.deploying import reloading
+lazy from osyflow.http import server
+lazy from osyflow.http.tokens import Tokens
 
 if TYPE_CHECKING:
     from socket import socket
@@ -28,9 +29,6 @@ _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(arguments: Namespace) -> int:
-    from osyflow.cli.deploying import reloading
-    from osyflow.http import server
-
     arguments.deploy |= arguments.reload
     compiled = project.load(arguments.path)
     try:
@@ -60,8 +58,6 @@ def _sign_in(api: Api, listener: socket) -> str:
 
 
 def token(arguments: Namespace) -> int:
-    from osyflow.http.tokens import Tokens
-
     if arguments.user is None and not arguments.operator:
         raise UsageError("say whom the token is for, with --user ID, --operator or both")
     try:

@@ -1,7 +1,5 @@
 """The test run of `osy test` and `osy check`, with its coverage and its crashes."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -13,6 +11,7 @@ import msgspec
 from osyflow.cli.output import complain, counted, wants_color
 from osyflow.testing import Result, reports, run_tests
 from osyflow.testing.coverage import Coverage
+lazy from osyflow.testing.chaos import distinct, run_chaos
 
 if TYPE_CHECKING:
     from osyflow.cli.checking import Report
@@ -48,8 +47,6 @@ def run(compiled: Compiled, arguments: Namespace, report: Report) -> bool:
 
 def _crash(compiled: Compiled, results: list[Result], arguments: Namespace, report: Report) -> list[Result]:
     """Gives one more result for each test that passed, which has the first failure that a crash caused."""
-    from osyflow.testing.chaos import distinct, run_chaos
-
     if not arguments.json:
         print("\nWith a crash at each checkpoint in turn:")
     outcomes = []

@@ -1,7 +1,5 @@
 """`osy import` and `osy export`."""
 
-from __future__ import annotations
-
 import io
 import os
 import shutil
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import msgspec
+lazy from tqdm import tqdm
 
 import osyflow
 from osyflow import project, transfer
@@ -30,8 +29,6 @@ def _progress_bar(size: int | None = None, *, wanted: bool = True) -> Iterator[t
     if not (wanted and sys.stderr.isatty()):
         yield no_progress
         return
-    from tqdm import tqdm
-
     bars: dict[str, Any] = {}
     with ExitStack() as shown:
 

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy import watchfiles
+
 from osyflow.project.externs import EXTERNS
 
 _QUIET_MILLISECONDS = 500
@@ -14,7 +16,6 @@ def saves(path: str, stop: threading.Event | None = None) -> Iterator[set[str]]:
 
     The first set comes as soon as the watch has begun, and may be empty. Nothing saved after it is missed.
     """
-    import watchfiles
 
     def matters(_: watchfiles.Change, changed: str) -> bool:
         # A folder that is moved is reported without its files.

@@ -4,12 +4,12 @@ It acts as the system, so it shows nothing without an operator's token. It chang
 searches or counts on the engine's thread, and loads nothing from another host.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from threading import Lock
 from typing import TYPE_CHECKING, Any
+
+lazy from osyflow.console.site import Site
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
@@ -34,8 +34,6 @@ class Console:
         await site(scope, receive, send)
 
     def _open(self) -> Site:
-        from osyflow.console.site import Site
-
         with self._lock:
             self._site = self._site or Site(*self._arguments)
             return self._site

@@ -1,7 +1,5 @@
 """How many runs each workflow has, in what state, and how long they stay there."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from functools import partial
 from itertools import islice, pairwise

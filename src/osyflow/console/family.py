@@ -1,7 +1,5 @@
 """The tree of a run's parents and children."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Forms that are built from an event's parameters or an entity's fields, and what was typed into them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The console's own connections to the database, and its memory of answers that were slow to get."""
 
-from __future__ import annotations
-
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,13 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from queue import Empty, LifoQueue
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
 from osyflow.store.protocol import Row, Store
-
-Value = TypeVar("Value")
 
 _SEARCHERS = 4
 _MOST_WAITING = 16
@@ -25,7 +21,7 @@ _REST_FACTOR = 20
 """An answer that was not cheap is kept for this many times as long as it took."""
 
 
-class Answer(Struct, Generic[Value], frozen=True):
+class Answer[Value](Struct, frozen=True):
     """`value` is None until the first attempt has finished. `age` is in seconds."""
 
     value: Value | None
@@ -67,7 +63,7 @@ class Reader:
         with self.connection() as store:
             return store.read(sql, parameters)
 
-    def ask(self, question: Hashable, search: Callable[[Store], Value], deadline: float) -> Answer[Value]:
+    def ask[Value](self, question: Hashable, search: Callable[[Store], Value], deadline: float) -> Answer[Value]:
         """For a search that may take long. It goes on in the background, and a later page picks up its answer.
 
         A cheap search is made afresh each time. After `deadline`, on the monotonic clock, the last answer must do.

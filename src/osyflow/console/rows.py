@@ -1,7 +1,5 @@
 """An entity's stored rows, and what to call each one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Finding runs and rows by what an operator has typed or picked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from itertools import product

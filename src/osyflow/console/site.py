@@ -1,7 +1,5 @@
 """Routes each request to its page, once it has been let in, and turns failures into pages too."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
@@ -183,7 +181,7 @@ async def _read_form(request: Request) -> QueryParams:
                 body += chunk
                 if len(body) > LARGEST_FORM:
                     raise HTTPException(413, f"A form may have at most {LARGEST_FORM:,} bytes.")
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, "The form did not arrive whole, so nothing was done.") from None
     return QueryParams(bytes(body))
 

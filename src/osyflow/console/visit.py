@@ -1,7 +1,5 @@
 """One request for a page, and all that a page needs to answer it."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -13,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from osyflow.console import access
-from osyflow.console.reading import Answer, Reader, Value
+from osyflow.console.reading import Answer, Reader
 from osyflow.engine.world import to_datetime
 from osyflow.store.protocol import Row, Store
 
@@ -43,7 +41,7 @@ class Visit:
     def reader(self) -> Reader:
         return self.site.reader
 
-    def ask(self, question: Hashable, search: Callable[[Store], Value]) -> Answer[Value]:
+    def ask[Value](self, question: Hashable, search: Callable[[Store], Value]) -> Answer[Value]:
         """As `Reader.ask`. All of a page's searches share the site's patience."""
         return self.reader.ask((self.version, question), search, self._deadline)
 

@@ -1,7 +1,5 @@
 """What a unit of work has changed, and the store's writes that carry it out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal

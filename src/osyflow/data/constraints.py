@@ -1,7 +1,5 @@
 """What a value must satisfy to be stored in a field."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NoReturn

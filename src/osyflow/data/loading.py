@@ -1,7 +1,5 @@
 """Brings rows up to date under the caller's read rules, in as few statements as their use allows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Who may make a change: the entity's write rules, and the workflow that owns a field."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from osyflow import query

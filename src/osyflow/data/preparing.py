@@ -1,7 +1,5 @@
 """Judges a unit's pending rows, and turns them into changes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from osyflow import query

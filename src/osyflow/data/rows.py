@@ -1,7 +1,5 @@
 """Row objects, and the properties through which Osy# code reads and assigns their fields."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 

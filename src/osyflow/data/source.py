@@ -1,7 +1,5 @@
 """What a unit of work needs from the engine."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 

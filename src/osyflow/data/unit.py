@@ -1,7 +1,5 @@
 """The unit of work: one caller's rows, and the changes to them that are not yet committed."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any

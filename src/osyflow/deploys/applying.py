@@ -1,7 +1,5 @@
 """Planning and applying a deploy, on a database that is empty or has a version."""
 
-from __future__ import annotations
-
 import os
 import time
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,6 +13,7 @@ from osyflow.store import Store, engine_tables, migration
 from osyflow.store.layouts import Layout, describe
 from osyflow.store.programs import definitions
 from osyflow.store.writes import Insert
+lazy from osyflow.deploys.deployment import Deployment  # most processes never see a second version
 
 if TYPE_CHECKING:
     from osyflow.deploys.deployment import Deployment
@@ -59,8 +58,6 @@ def _plan_over(
         changes = [f"add entity {name}" for name in program.schema.entities]
         changes += [f"add workflow {name}" for name in program.workflows]
         return None, Plan(0, 1, tuple(changes), refusals=tuple(map(Finding, foreign)))
-    from osyflow.deploys.deployment import Deployment  # most processes never see a second version
-
     version = latest.number + (latest.digest != compiled.digest)
     deployment = Deployment(
         store, program, latest.number, version, allow_data_loss=allow_data_loss, start_existing=start_existing

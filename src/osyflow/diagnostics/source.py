@@ -55,7 +55,7 @@ class Span(Struct, frozen=True, gc=False):
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
-    def to(self, last: "Span") -> "Span":
+    def to(self, last: Span) -> Span:
         """From the start of this span to the end of `last`."""
         return Span(self.source, self.start, last.end)
 

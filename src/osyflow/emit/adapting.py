@@ -5,15 +5,12 @@ emitted as it is now, while the names that the version's own frames are saved wi
 """
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from msgspec.structs import force_setattr
 
 from osyflow.check import symbols, typed, types
 from osyflow.model.present import Present
 from osyflow.model.renames import Names, Renames
-
-_Value = TypeVar("_Value")
 
 ORDER_OPERATORS = ("<", "<=", ">", ">=")
 
@@ -37,7 +34,7 @@ def adapt(model: symbols.Model, present: Present) -> None:
             _compare_by_number(code, reordered)
 
 
-def _renamed(declared: Mapping[str, _Value], names: Names) -> dict[str, _Value]:
+def _renamed[Value](declared: Mapping[str, Value], names: Names) -> dict[str, Value]:
     for former, value in declared.items():
         if isinstance(value, symbols.Symbol):
             value.name = names.get(former, former)

@@ -1,7 +1,5 @@
 """Flattens steps to numbered blocks that jump to each other, and finds the locals that each block needs."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Container, Iterator
 from contextlib import contextmanager

@@ -5,8 +5,6 @@ checkpoint and assign no local on the way. `structured` prints steps as nested P
 blocks that can stop and be entered again.
 """
 
-from __future__ import annotations
-
 import ast
 from typing import Literal
 

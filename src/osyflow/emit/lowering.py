@@ -4,8 +4,6 @@ Lowering an expression may add steps, and gives a Python expression that is to b
 later step. `operands` is what keeps that promise between neighbours.
 """
 
-from __future__ import annotations
-
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping

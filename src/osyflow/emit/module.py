@@ -1,7 +1,5 @@
 """The module that is being generated: what it defines so far, and the functions that it still owes."""
 
-from __future__ import annotations
-
 import ast
 from collections import Counter, deque
 from collections.abc import Iterator

@@ -6,9 +6,7 @@ types hold a bracket or a space, so no Osy# name can meet another kind, a keywor
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
-
-Node = TypeVar("Node", bound=ast.AST)
+from typing import Any
 
 _LOAD = ast.Load()
 _STORE = ast.Store()
@@ -118,14 +116,14 @@ def define(
     return ast.FunctionDef(name, arguments, suite(body), [])
 
 
-def at(node: Node, line: int) -> Node:
+def at[Node: ast.AST](node: Node, line: int) -> Node:
     """Put `node` on a line of the Osy# source, unless it already has one."""
     if not hasattr(node, "lineno"):
         vars(node)["lineno"] = line
     return node
 
 
-def place(root: Node) -> Node:
+def place[Node: ast.AST](root: Node) -> Node:
     """Give each node that has no line the line of the node around it."""
     pending: list[tuple[ast.AST, int]] = [(root, 1)]
     while pending:

@@ -121,7 +121,6 @@ class _Printer:
             tail = []
         if not py.is_true(loop.test):
             prelude.append(py.when(py.negate(loop.test), ast.Break()))
-        # Python 3.11 specialises a running function only at an unconditional jump back, which `while True` has.
         return [*before, *self._close(ast.While(py.constant(True), py.suite(prelude + body + tail), []))]
 
     def _catch(self, step: flow.Catch) -> list[ast.stmt]:

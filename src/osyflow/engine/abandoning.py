@@ -1,7 +1,5 @@
 """What becomes of a visit's parked bodies and tasks when the visit ends."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from osyflow.engine import children, tasks

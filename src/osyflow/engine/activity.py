@@ -1,7 +1,5 @@
 """What every piece of running Osy# code has around it, whether it is a function call or a workflow's step."""
 
-from __future__ import annotations
-
 import logging
 import sys
 import traceback

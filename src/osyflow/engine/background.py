@@ -1,11 +1,10 @@
 """Jobs that belong to no run: handlers of app events, and schedules."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
+lazy from cronsim import CronSim
 
 from osyflow import data
 from osyflow.engine.caller import Caller, call
@@ -18,6 +17,7 @@ from osyflow.library.errors import InvalidOperationException, OsyException
 from osyflow.library.values import EMPTY_GUID
 from osyflow.model.program import Program, Schedule
 from osyflow.store import engine_tables as tables
+lazy from osyflow.engine.hours import first_instant, zone_named
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -27,10 +27,6 @@ logger = logging.getLogger("osyflow")
 
 def next_tick(schedule: Schedule, now: int) -> int | None:
     """The first tick after `now`. The timetable is read in local time, where each reading occurs once."""
-    from cronsim import CronSim
-
-    from osyflow.engine.hours import first_instant, zone_named
-
     zone = zone_named(schedule.zone or "UTC")
     readings = CronSim(schedule.cron, to_datetime(now).astimezone(zone).replace(tzinfo=None))
     return next((instant for local in readings if (instant := first_instant(local, zone)) > now), None)

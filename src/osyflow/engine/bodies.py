@@ -1,7 +1,5 @@
 """What a workflow's body can ask for."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """Callback links. A token names a slot's visit and is signed, so nothing is stored until it is used."""
 
-from __future__ import annotations
-
 import base64
 import hmac
 from contextlib import nullcontext
@@ -14,6 +12,7 @@ from osyflow.engine import renaming
 from osyflow.engine.records import Details, RunKey
 from osyflow.library.errors import ConflictException, JsonException, NotFoundException, ValidationException
 from osyflow.model.program import Event
+lazy from osyflow.library import json
 
 if TYPE_CHECKING:
     from osyflow.engine.activity import Activity
@@ -66,7 +65,6 @@ def open_link(activity: Activity, token: str | None) -> tuple[RunKey, Event, Det
 
 def _arguments(activity: Activity, key: RunKey, event: Event, body: str | None) -> list[Any]:
     """A link stands for its own row only. Any other that the answer names must be readable by the caller."""
-    from osyflow.library import json
 
     def find_row(kind: Any, row_id: str) -> Any:
         with activity.as_system() if row_id == key[0] else nullcontext():

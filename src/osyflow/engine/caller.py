@@ -1,10 +1,8 @@
 """Application code: a function called from outside, a handler, a schedule or a test."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from osyflow import data
 from osyflow.engine import callbacks, events
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
 
 logger = logging.getLogger("osyflow")
-Result = TypeVar("Result")
 
 
 class Caller(Activity):
@@ -222,7 +219,7 @@ class Caller(Activity):
         self.deliver(self.new_job("retry", self.readable_run(workflow, row)))
 
 
-def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Callable[[Any], Result]) -> Result:
+def call[Result](engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Callable[[Any], Result]) -> Result:
     """Run `work` in a unit of work of its own, commit, and give its result to `finish`. Only call this on a fiber."""
     contested = None
     while True:
@@ -253,11 +250,11 @@ def call(engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Cal
             engine.contests.take(contested)
 
 
-def _reported(context: Caller, result: Any, finish: Callable[[Any], Result]) -> Result:
+def _reported[Result](context: Caller, result: Any, finish: Callable[[Any], Result]) -> Result:
     """A call that has committed must not fail just because its rows cannot be read again."""
     try:
         return finish(result)
-    except (Outage, InvalidOperationException):
+    except Outage, InvalidOperationException:
         if context.repeatable:
             raise
     context.keep_rows_as_committed()

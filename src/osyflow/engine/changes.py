@@ -1,7 +1,5 @@
 """What a checkpoint changes, and how a series of checkpoints becomes one set of writes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Literal
 

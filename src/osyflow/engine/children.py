@@ -1,7 +1,5 @@
 """Awaiting a child run. Parent and child only send each other jobs, so each step changes one run."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace

@@ -1,7 +1,5 @@
 """Clocks: `Expire`, `Deadline`, a slot's `Finished`, and their reminders. Each running clock has one job."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -14,6 +12,7 @@ from osyflow.engine.strands import Pending
 from osyflow.engine.world import LAST_INSTANT, MICROSECOND
 from osyflow.library.errors import ArgumentOutOfRangeException
 from osyflow.model.program import Budget, Reminder, Workflow
+lazy from osyflow.engine.hours import hours_of  # time zones are slow to import
 
 if TYPE_CHECKING:
     from osyflow.engine.hours import Hours
@@ -65,8 +64,6 @@ def _runs_here(step: Step, clock: Clock) -> bool:
 def _hours(step: Step, clock: Clock) -> Hours | None:
     if step.workflow.service_hours is None or not _accrues(step, clock):
         return None
-    from osyflow.engine.hours import hours_of  # time zones are slow to import
-
     row = step.workflow.service_hours(step.item)
     return None if row is None else hours_of(row, step.unit)
 

@@ -4,8 +4,6 @@ Rows are saved by id, and code and classes by the program's own names for them. 
 and referred to by number, so what was shared stays shared, and cycles are no trouble.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -23,6 +21,7 @@ from osyflow.library.values import Alias, Cell, Enum, HashSet, Object, Type
 from osyflow.model.resumable import Frame, Saga, Task
 from osyflow.model.schema import Entity
 from osyflow.query import Query
+lazy from osyflow.engine.fitting import rename_plan
 
 if TYPE_CHECKING:
     from osyflow.engine.activity import Activity
@@ -268,8 +267,6 @@ class Heap:
             with suppress(AttributeError):
                 setattr(shell, name, value)
         if isinstance(shell, Query) and self._activity.current.number > 1:
-            from osyflow.engine.fitting import rename_plan
-
             shell.plan = rename_plan(shell.plan, self._renames, self._program.schema)
 
     def _restore_all(self, saved: list[Any], objects: list[Any]) -> list[Any]:

@@ -1,7 +1,5 @@
 """Finds the jobs that are due, claims them, and starts their flights."""
 
-from __future__ import annotations
-
 import logging
 from collections import Counter
 from collections.abc import Sequence

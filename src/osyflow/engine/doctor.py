@@ -1,7 +1,5 @@
 """Checks a database against the engine's invariants."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Checkpoints that are queued but not yet durable, and the database as it will be once they are."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct

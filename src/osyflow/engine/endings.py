@@ -1,7 +1,5 @@
 """Waiting, from outside, for a run to end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING

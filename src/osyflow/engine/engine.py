@@ -1,7 +1,5 @@
 """One worker: a program, a store, and the loop that runs them."""
 
-from __future__ import annotations
-
 import gc
 import logging
 import sys

@@ -1,7 +1,5 @@
 """Hearing an event: who may raise it, and which slot or arm takes it."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """What becomes of a stretch that throws: the raiser hears of it, or it is retried, rescued or left `Faulted`."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """A flight: some steps and all that they set off, merged into as few commits as possible."""
 
-from __future__ import annotations
-
 import logging
 from collections import deque
 from functools import partial

@@ -4,8 +4,6 @@ Left alone, all who read such a row in one round would read the same value, and 
 the value that the commits ahead of it in the batch will leave, and its own commit is made conditional on that value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 

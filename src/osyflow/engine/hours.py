@@ -18,7 +18,7 @@ DAY = timedelta(days=1)
 def zone_named(name: str | None) -> ZoneInfo:
     try:
         return ZoneInfo(name or "")
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ArgumentException(f"'{name}' is not an IANA time zone, such as 'Europe/Oslo' or 'UTC'.") from None
 
 

@@ -1,7 +1,5 @@
 """Reading what is stored about runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Leases and claims. Each names a worker, and lasts as long as that worker's one heartbeat."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING
 

@@ -1,11 +1,10 @@
 """A step that moves one run to the current version, if it fits there."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from osyflow.engine import clocks, moves
 from osyflow.engine.records import ENDED
+lazy from osyflow.engine.fitting import refit  # most processes never see a deploy
 
 if TYPE_CHECKING:
     from osyflow.engine.step import Step
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
 
 def migrate(step: Step) -> None:
     """The step runs the current version's code. If the run does not fit, nothing changes."""
-    from osyflow.engine.fitting import refit  # most processes never see a deploy
-
     run, versions, name = step.run, step.engine.versions, step.key[1]
     if step.base is None or run.code == step.current.number or run.status in ENDED:
         return

@@ -1,7 +1,5 @@
 """The state machine: starting, moving between states, completing, stopping and ending."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from osyflow.engine import abandoning, children, clocks

@@ -1,7 +1,5 @@
 """The pass that follows a deploy, offering each live run the new version. It is a job, so a crash only pauses it."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

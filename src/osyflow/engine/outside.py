@@ -1,7 +1,5 @@
 """Outside calls. They run on other threads, while the fiber that made one waits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

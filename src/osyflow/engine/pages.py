@@ -1,7 +1,5 @@
 """Long sequences in frames. Saving one whole at every checkpoint would make a loop over it quadratic."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from operator import is_
 from typing import Any
@@ -48,7 +46,7 @@ class GrowingList:
         self, elements: list[Any], encode_all: Callable[[Sequence[Any]], list[Any] | None]
     ) -> msgspec.Raw | None:
         """`encode_all` gives None for elements whose encoding could change, and then so does this."""
-        if len(elements) < len(self._elements) or not all(map(is_, self._elements, elements)):
+        if len(elements) < len(self._elements) or not all(map(is_, self._elements, elements, strict=False)):
             self._elements, self._json = [], b""
         if appended := elements[len(self._elements) :]:
             encoded = encode_all(appended)

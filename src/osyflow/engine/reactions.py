@@ -1,7 +1,5 @@
 """What a commit of rows means for workflows: starts, completion checks and the end of deleted rows' runs."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from msgspec import Struct

@@ -3,8 +3,6 @@
 They hold plain data, and so no cycle, which lets the most numerous stay out of garbage collection.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Names in stored data, as they are now. Stored JSON is not rewritten when something is renamed."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from osyflow.engine.records import Run, RunKey

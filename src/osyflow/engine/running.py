@@ -1,7 +1,5 @@
 """Runs a strand's frames, and acts on the signals that they give."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, assert_never
 
 from osyflow.engine import children, moves, sagas, tasks

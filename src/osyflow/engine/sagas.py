@@ -1,7 +1,5 @@
 """Sagas: finished steps are undone, newest first, unless the saga completes."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING, Any, cast
 

@@ -1,7 +1,5 @@
 """Fibers: straight-line code that can wait without holding a thread."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import logging
@@ -10,14 +8,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
 from msgspec import Struct
 
 logger = logging.getLogger("osyflow")
 Work = Callable[[], Any]
-Result = TypeVar("Result")
 SPARE_FIBERS = 256
 
 
@@ -111,7 +108,7 @@ class Scheduler:
         if errors:
             raise errors[0]
 
-    def on_thread(self, start: Callable[[Callable[[], None]], None], work: Callable[[], Result]) -> Result:
+    def on_thread[Result](self, start: Callable[[Callable[[], None]], None], work: Callable[[], Result]) -> Result:
         """Have `start` run `work` on another thread, wait, and give or throw what it did."""
         done = Latch()
         outcome: list[Any] = [None, None]

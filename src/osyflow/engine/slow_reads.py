@@ -1,7 +1,5 @@
 """Queries that take long. They run on a pool of connections and threads, so that nothing else waits for them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any

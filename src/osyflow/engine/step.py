@@ -1,7 +1,5 @@
 """A step: one run, from a trigger to rest, in stretches that each end at a checkpoint."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from copy import copy
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Runs a step on a fiber of its own, so that it can leave its flight when it has to wait."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from greenlet import GreenletExit

@@ -1,7 +1,5 @@
 """A run's strands: its bodies and tasks that have started, and what each one waits for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 

@@ -1,7 +1,5 @@
 """Tasks: `async` calls, `Task.Delay`, `WhenAll` and `WhenAny`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal

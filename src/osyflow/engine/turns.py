@@ -1,7 +1,5 @@
 """First come, first served, for each key."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Hashable
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The deployed versions of the program: the current one, and older ones that some runs have stayed on."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from functools import reduce

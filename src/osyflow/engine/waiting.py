@@ -1,7 +1,5 @@
 """Says in words what a run is waiting for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

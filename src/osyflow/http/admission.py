@@ -1,7 +1,5 @@
 """Bounds on what the requests in progress may hold."""
 
-from __future__ import annotations
-
 import asyncio
 
 from osyflow.http.messages import Receive, Request

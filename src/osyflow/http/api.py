@@ -1,7 +1,5 @@
 """The ASGI application."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +19,7 @@ from osyflow.library.errors import NotAuthorized, NotFoundException, OsyExceptio
 from osyflow.model.program import Program
 from osyflow.observability.metrics import CONTENT_TYPE, Metrics
 from osyflow.project import ProjectError
+lazy from osyflow.http import openapi
 
 if TYPE_CHECKING:
     from osyflow.app import App
@@ -140,8 +139,6 @@ class Api:
         return Response(200, (await asyncio.to_thread(self._metrics.render)).decode(), CONTENT_TYPE)
 
     def _describe(self, root: str) -> Response:
-        from osyflow.http import openapi
-
         program = self._app.program
         if self._described is None or self._described[:2] != (program, root):
             self._described = (program, root, Response(200, openapi.describe(program, root, self._settings)))

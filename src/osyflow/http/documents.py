@@ -1,7 +1,5 @@
 """Rows and values as JSON, and values written as text in a query or a form."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

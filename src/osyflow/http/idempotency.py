@@ -9,8 +9,6 @@ An event or a link is answered by a workflow's step. There the run's own record 
 only the response is kept here.
 """
 
-from __future__ import annotations
-
 import hashlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Who is calling: from a request's header to a principal row."""
 
-from __future__ import annotations
-
 import time
 from typing import TYPE_CHECKING
 
@@ -14,6 +12,7 @@ from osyflow.http.tokens import ALGORITHM, Identity, Tokens, header_of
 from osyflow.library.errors import FormatException
 from osyflow.library.parsing import parse_guid
 from osyflow.model.schema import Schema
+lazy from osyflow.http import oidc
 
 if TYPE_CHECKING:
     from osyflow.engine.engine import Engine
@@ -30,8 +29,6 @@ class Authenticator:
         self._issuer: Issuer | None = None
         self._verified: dict[str, Identity] = {}
         if settings.oidc_issuer:
-            from osyflow.http import oidc
-
             self._issuer = oidc.Issuer(settings)
         if settings.oidc_subject_field and not _is_text_field(schema, settings.oidc_subject_field):
             raise ValueError("the setting 'oidc_subject_field' must name a string field of the [Principal] entity")

@@ -1,7 +1,5 @@
 """Callback links: a form for a person, and a JSON answer for a program."""
 
-from __future__ import annotations
-
 from html import escape
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Lists: reading filters, order and cursors from a query, and the inbox."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 from typing import Any
@@ -185,6 +183,6 @@ def _read_cursor(cursor: str, listed: str, kinds: Sequence[Type]) -> list[Any]:
             values = [_cursor_value(value, kind) for value, kind in zip(place[1:], kinds, strict=True)]
             if all(value is not None or kind.nullable for value, kind in zip(values, kinds, strict=True)):
                 return values
-    except (ValueError, JsonException, ValidationException):
+    except ValueError, JsonException, ValidationException:
         pass
     raise ValidationException("'cursor' must be the 'next' of a page of the same list, with the same 'sort'.")

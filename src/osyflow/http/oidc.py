@@ -1,7 +1,5 @@
 """Bearer tokens that an OpenID Connect issuer signs."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import time

@@ -1,7 +1,5 @@
 """A program's OpenAPI 3.1 document. It lists only what some caller could do."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What each route of `/api` does. All of it runs on the engine's thread, as the request's caller."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -145,7 +143,7 @@ class RaiseEvent(_OnEntity):
         workflow = requests.workflow_of(context, row.entity, qualifier or None, name)
         try:
             values = arguments.bind(context.unit, name, workflow.events[name].parameters, (), self.request.members())
-        except (ValidationException, NotFoundException):
+        except ValidationException, NotFoundException:
             # One who may not raise the event at all is told that, and nothing about its parameters.
             bare = context.new_job("event", (row.id, workflow.name), Details(name, public=True))
             events.authorize(context.unit, workflow, bare, context.unit.user_id or ANONYMOUS)

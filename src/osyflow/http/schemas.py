@@ -1,7 +1,5 @@
 """JSON Schemas of Osy# types, as the API reads and writes them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

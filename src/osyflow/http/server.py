@@ -1,7 +1,5 @@
 """Running an ASGI app on uvicorn."""
 
-from __future__ import annotations
-
 import signal
 import socket
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Bearer tokens that the application signs itself."""
 
-from __future__ import annotations
-
 import hmac
 import time
 from typing import Any
@@ -61,7 +59,7 @@ def header_of(token: str) -> dict[str, Any]:
     """What the token claims about its own signature."""
     try:
         return jwt.get_unverified_header(token)
-    except (jwt.PyJWTError, UnicodeError):
+    except jwt.PyJWTError, UnicodeError:
         raise unauthenticated("The token is not a JWT.") from None
 
 

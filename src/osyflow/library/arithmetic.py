@@ -104,7 +104,7 @@ def _fitted(operation: str) -> Callable[[Decimal, Decimal], Decimal]:
     def operate(left: Decimal, right: Decimal) -> Decimal:
         try:
             result: Decimal = quickly(left, right)
-        except (Rounded, Clamped):
+        except Rounded, Clamped:
             return fit_decimal(exactly(left, right))
         return result or result.copy_abs()
 

@@ -36,16 +36,13 @@ and takes the same and then the value. A form throws on a null receiver or refer
 used exactly once and in order, and it names nothing but Python's built-ins.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from osyflow.library.values import Enum, make_enum
 
 Form = Callable[..., Any]
-F = TypeVar("F", bound=Form)
 
 Effect = Literal["outside", "checkpoint", "test-only", "impure"]
 """`impure` marks what uses the context (clock, randomness, log, database), and goes with each of the others."""
@@ -156,7 +153,7 @@ class LibraryType:
     ) -> None:
         self.declared[signature] = Member(self, signature, function, setter, inline, sql, needs, effects)
 
-    def member(self, *signatures: str, **options: Any) -> Callable[[F], F]:
+    def member[F: Form](self, *signatures: str, **options: Any) -> Callable[[F], F]:
         """Declare a function as the Python form of each signature. The options are those of `add`."""
 
         def declare(function: F) -> F:

@@ -110,7 +110,7 @@ OPERATORS: dict[str, Callable[..., Iterable[Any]]] = {
     "Union": lambda source, other, key=None: _distinct(chain(walk(source), walk(other)), key),
     "Except": lambda source, other, key=None: _distinct(walk(source), key, other),
     "Intersect": _intersect,
-    "Zip": lambda source, other, pair: map(pair, walk(source), walk(other)),
+    "Zip": lambda source, other, pair: map(pair, walk(source), walk(other), strict=False),
     "Chunk": _chunks,
     "GroupBy": lambda *arguments: groups(*arguments).values(),
     "GroupByResult": lambda source, key, result: (result(group.m_Key, group) for group in groups(source, key).values()),

@@ -4,8 +4,6 @@ In Python, every one of them is made as `cls(message=None, inner=None)`. An exce
 once `keep_trace` has been called; to restore one, fill in the `vars` of `cls.__new__(cls)`.
 """
 
-from __future__ import annotations
-
 import decimal
 from typing import Any, Self
 

@@ -1,13 +1,9 @@
 """The checks that members make of their arguments, with .NET's exceptions."""
 
-from typing import TypeVar
-
 from osyflow.library.errors import ArgumentException, ArgumentNullException, ArgumentOutOfRangeException
 
-T = TypeVar("T")
 
-
-def required(value: T | None, parameter: str) -> T:
+def required[T](value: T | None, parameter: str) -> T:
     if value is None:
         raise ArgumentNullException().about(parameter)
     return value

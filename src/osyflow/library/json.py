@@ -4,8 +4,6 @@ Text is written as .NET writes it: compactly, with all but plain ASCII escaped. 
 times by ISO 8601, bytes by Base64, and rows by id. Every failure is a `JsonException` that says where.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -55,7 +53,7 @@ def parse(text: str) -> Any:
         raise JsonException(
             f"The JSON is not valid: {error.msg} (line {error.lineno}, column {error.colno})."
         ) from None
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise JsonException("The JSON holds a number that is too large.") from None
 
 
@@ -237,7 +235,7 @@ class _Reader:
             return self.find_row(target, self.read(data, Type("Guid"), path, depth))
         try:
             return _scalar(data, target)
-        except (FormatException, OverflowException, ArgumentException, ValueError, OverflowError):
+        except FormatException, OverflowException, ArgumentException, ValueError, OverflowError:
             return None
 
     def _key(self, key: Any, target: Type, path: str) -> Any:

@@ -127,7 +127,7 @@ def attempt(parse: Callable[..., Any], default: Any) -> Callable[..., tuple[bool
     def try_parse(*arguments: Any) -> tuple[bool, Any]:
         try:
             return True, parse(*arguments)
-        except (FormatException, OverflowException, ArgumentException):
+        except FormatException, OverflowException, ArgumentException:
             return False, default
 
     return try_parse

@@ -1,7 +1,5 @@
 """Parses the signatures that `declare` describes. Only the compiler needs this."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from typing import Literal

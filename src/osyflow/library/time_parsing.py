@@ -64,7 +64,7 @@ def _read(cls: type, text: str | None, bare: str, expressions: list[str]) -> Any
         if found := re.fullmatch(expression, bare, re.ASCII | re.IGNORECASE):
             try:
                 moment = _assemble({name: part for name, part in found.groupdict().items() if part})
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 raise problem from None
             return moment if cls is datetime else moment.date() if cls is date else moment.time()
     raise problem

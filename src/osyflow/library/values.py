@@ -18,8 +18,6 @@
 A library class's whole state is in its slots, and `declare.find_class(cls.__name__)` finds the class again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal

@@ -3,8 +3,6 @@
 A piece does not know where it lies, so its tree and all that was found in it outlast an edit to another piece.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 

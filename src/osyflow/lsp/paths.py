@@ -1,15 +1,12 @@
 """Finding names in a syntax tree. A path is a declaration, and then each node on the way down to a name."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from osyflow.diagnostics import Span
 from osyflow.syntax import ParsedFile, tree
 
 Named = tree.Identifier | tree.Name | tree.NamedType
 Path = Sequence[tree.Node]
-
-_Node = TypeVar("_Node", bound=tree.Node)
 
 
 def text_of(node: Named) -> str:
@@ -59,5 +56,5 @@ def around(piece: ParsedFile, offset: int) -> Path:
     return best
 
 
-def innermost(path: Path, kind: type[_Node]) -> _Node | None:
+def innermost[Node: tree.Node](path: Path, kind: type[Node]) -> Node | None:
     return next((node for node in reversed(path) if isinstance(node, kind)), None)

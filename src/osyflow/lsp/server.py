@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -20,8 +20,6 @@ from osyflow.lsp.targets import Target
 from osyflow.lsp.workspace import Workspace, path_of
 from osyflow.project import ProjectError
 from osyflow.project.stages import on_deep_stack
-
-_Answer = TypeVar("_Answer")
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 2_000_000
 """Seldom reached, because each edit collects what the last one left."""
@@ -43,9 +41,11 @@ def serve() -> None:
     def on_notification(method: str, handle: Callable[[Any], None]) -> None:
         server.feature(method)(lambda params: handle(params))
 
-    def on_request(method: str, answer: Callable[[Project, Document, Any], _Answer], options: object = None) -> None:
+    def on_request[Answer](
+        method: str, answer: Callable[[Project, Document, Any], Answer], options: object = None
+    ) -> None:
         @server.feature(method, options)
-        def handle(params: Any) -> _Answer | None:
+        def handle(params: Any) -> Answer | None:
             try:
                 project = workspace.project_of(params.text_document.uri)
             except ProjectError:

@@ -26,7 +26,7 @@ class Target(Struct, frozen=True):
     span: Span | None = None
     summary: str = ""
 
-    def is_same(self, other: "Target") -> bool:
+    def is_same(self, other: Target) -> bool:
         return self.span == other.span if self.span else self == other
 
 

@@ -6,8 +6,6 @@ The keys of `Outline` are the names that a version's frames are saved with. Ever
 names of entities, workflows, states and events, so a version that is linked onto another can be compared with it.
 """
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 CELL = "ref "

@@ -5,8 +5,6 @@ frame. It is parsed only when SQL is first rendered. A plan holds no values but 
 `Argument`s, computed by ordinary code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, cast
 

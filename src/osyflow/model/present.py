@@ -1,7 +1,5 @@
 """All that an old version's code has to know of the current program, as plain data that can key a cache."""
 
-from __future__ import annotations
-
 from msgspec import Struct
 
 from osyflow.library.values import Enum

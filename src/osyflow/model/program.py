@@ -1,7 +1,5 @@
 """A compiled program, as the engine and the test runner see it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal

@@ -1,7 +1,5 @@
 """What `[RenamedFrom]` says: the present name for each former one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from msgspec import Struct

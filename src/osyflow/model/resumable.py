@@ -4,8 +4,6 @@ Such code never blocks. It runs to its next checkpoint, writes its position and 
 returns a signal. The engine keeps the stack of frames, saves it, and later calls the code again with the result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -5,8 +5,6 @@ Generated code defines one subclass of `data.Row` for each entity (deriving from
 `data.bind(schema)`, which adds an `m_X` property for each field and collection.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """Log lines for people or for machines. Each that arises in a step names its run."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

@@ -1,7 +1,5 @@
 """Prometheus metrics: this process's steps, and the whole database's runs and jobs."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import closing

@@ -1,11 +1,13 @@
 """An OpenTelemetry span for each step. It needs the extra `otel`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from opentelemetry import trace
 from opentelemetry.context import Context
+lazy from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+lazy from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
+lazy from opentelemetry.sdk.trace import TracerProvider
+lazy from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from osyflow.observability.logs import run_id
 
@@ -31,11 +33,6 @@ def span_maker(provider: trace.TracerProvider | None = None) -> StepListener:
 
 def otlp_provider(service: str) -> trace.TracerProvider:
     """Sends spans by OTLP over HTTP, as the standard `OTEL_*` variables say. What is left is sent at exit."""
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
-
     resource = Resource.create({SERVICE_NAME: service or "osyflow"}).merge(OTELResourceDetector().detect())
     provider = TracerProvider(resource=resource)
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))

@@ -1,7 +1,5 @@
 """All that is known of one run. The engine's thread gives an outline, and another adds the history."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime

@@ -60,7 +60,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     failing: bool = False
     """It has a failed step, whether or not attempts are left."""
 
-    def checked(self, program: Program) -> "Filter":
+    def checked(self, program: Program) -> Filter:
         """With its names as they are declared. A misspelt one would otherwise just match nothing."""
         workflow = self.workflow and spelled("workflow", self.workflow, program.workflows)
         among = [program.workflows[workflow]] if workflow else program.workflows.values()

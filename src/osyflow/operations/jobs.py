@@ -1,7 +1,5 @@
 """Handlers and schedules that have failed. They belong to no run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from datetime import datetime
 

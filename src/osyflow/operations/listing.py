@@ -1,7 +1,5 @@
 """Finds runs by a filter, in descending order of their rows' ids. Generated ids grow with time."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime

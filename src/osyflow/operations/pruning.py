@@ -1,7 +1,5 @@
 """Drops what ended runs no longer need. Each keeps its record, so it cannot start again and still gives its outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.engine.records import Run, run_to_row

@@ -1,7 +1,5 @@
 """A parked body's saved values, in short. They are described as stored, so no secret is looked up and no code runs."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Sized
 from typing import Any

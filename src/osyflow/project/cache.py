@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+lazy import tempfile
 
 import platformdirs
 
@@ -70,8 +71,6 @@ def _read(entry: Path) -> bytes | None:
 
 
 def _write(entry: Path, content: bytes) -> None:
-    import tempfile
-
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # It has an entry's suffix so that one left by a crash is pruned in its turn.
     descriptor, partial = tempfile.mkstemp(_SUFFIX, dir=entry.parent)

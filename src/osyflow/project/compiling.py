@@ -1,7 +1,5 @@
 """Sources to a program, through the cache."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from itertools import chain
@@ -11,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from osyflow.project import cache
 from osyflow.project.files import Files, find_files
 from osyflow.project.limits import NESTING, limit
+lazy from osyflow.linker import link
+lazy from osyflow.project import stages
 
 if TYPE_CHECKING:
     from osyflow.diagnostics import Diagnostic
@@ -41,13 +41,9 @@ def compile_sources(sources: Mapping[str, str], *, tests: bool = False) -> Compi
 
 
 def compile_files(files: Files, *, tests: bool = False) -> Compiled:
-    from osyflow.linker import link
-
     shown = files.shown()
 
     def translate() -> bytes:
-        from osyflow.project import stages
-
         return stages.on_deep_stack(lambda: stages.translate(shown, tests))
 
     inputs = chain(("program", str(tests), str(limit(NESTING))), *shown.items())
@@ -57,6 +53,4 @@ def compile_files(files: Files, *, tests: bool = False) -> Compiled:
 
 def diagnose(files: Files) -> list[Diagnostic]:
     """Every error and warning, in source order."""
-    from osyflow.project import stages
-
     return stages.on_deep_stack(lambda: stages.diagnose(files.shown()))

@@ -1,9 +1,9 @@
 """What is raised for a project that cannot be used."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+lazy from osyflow.diagnostics import render
 
 if TYPE_CHECKING:
     from osyflow.diagnostics import Diagnostic
@@ -21,6 +21,4 @@ class CompileError(ProjectError):
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
-        from osyflow.diagnostics import render
-
         return render(self.diagnostics).rstrip("\n")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy import traceback
 
 from osyflow.project.errors import ProjectError
 
@@ -34,7 +35,5 @@ def load_externs(folder: Path) -> dict[str, Callable[..., Any]]:
 
 
 def _line_in(path: Path, error: BaseException) -> str:
-    import traceback
-
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     return f":{lines[-1]}" if lines else ""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from osyflow.project import cache
 from osyflow.project.errors import ProjectError
 from osyflow.project.limits import SOURCE_BYTES, limit
+lazy from osyflow.project import stages
 
 MANIFEST = "app.osy"
 
@@ -109,8 +110,6 @@ def _globs_in(text: str) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
     """The `model` and `tests` globs of the file's `app` block, if it has one."""
 
     def parse() -> bytes:
-        from osyflow.project import stages
-
         return marshal.dumps(stages.on_deep_stack(lambda: stages.read_globs(text)))
 
     if not _MAY_HOLD_APP_BLOCK.search(text):

@@ -1,7 +1,5 @@
 """What an old version's code needs of the current program, and whether a new program still offers it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from msgspec import Struct

@@ -4,7 +4,6 @@ import gc
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
-from typing import TypeVar
 
 from osyflow.check import check
 from osyflow.check.symbols import Model
@@ -18,21 +17,19 @@ from osyflow.project.limits import NESTING, limit
 from osyflow.project.requirements import Needs
 from osyflow.syntax import parse, tree
 
-_Result = TypeVar("_Result")
-
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 256 * 1024 * 1024
 _ONE_AT_A_TIME = threading.Lock()
 """The recursion limit, the collector and the size of new threads' stacks belong to the whole process."""
 
 
-def on_deep_stack(work: Callable[[], _Result]) -> _Result:
+def on_deep_stack[Result](work: Callable[[], Result]) -> Result:
     """Do the compiler's work with room to recurse, and with the collector paused, since it makes little garbage.
 
     It gets a thread of its own because Python's `compile` recurses in C, and would overflow an ordinary stack before
     it reached the raised limit.
     """
-    results: list[_Result] = []
+    results: list[Result] = []
     errors: list[BaseException] = []
 
     def run() -> None:

@@ -1,7 +1,5 @@
 """Checked arithmetic and aggregates in SQL."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """One query over the child collections of many rows, so that a loop over the rows does not cost a statement each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from typing import Any

@@ -1,9 +1,7 @@
 """The statements of one program on one store, each written once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from osyflow.library.declare import find_class
 from osyflow.model.schema import Schema
@@ -13,7 +11,6 @@ from osyflow.store.dialects import Dialect
 if TYPE_CHECKING:
     from osyflow.query.reader import Reader
 
-Key = TypeVar("Key", bound=Hashable)
 
 _MOST_STATEMENTS = 4096  # a program can build queries of ever new shapes
 _NONE: frozenset[str] = frozenset()
@@ -39,7 +36,7 @@ class Catalog:
         return name
 
 
-def prepare(reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement]) -> Statement:
+def prepare[Key: Hashable](reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement]) -> Statement:
     """The statement for this caller with nothing pending. `key` must hold all that `compose` depends on."""
     caller = SYSTEM if reader.is_system else ANONYMOUS if reader.user_id is None else USER
     statements = reader.catalog.statements[caller]
@@ -51,7 +48,9 @@ def prepare(reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement]
     return statement
 
 
-def execute(reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement], arguments: Sequence[Any]) -> Any:
+def execute[Key: Hashable](
+    reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement], arguments: Sequence[Any]
+) -> Any:
     statement = prepare(reader, key, compose)
     if not statement.sql:
         return statement.finish([], reader, arguments)
@@ -64,7 +63,9 @@ def execute(reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement]
     return statement.run(reader, arguments)
 
 
-def _write(reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement], overlaid: frozenset[str]) -> Statement:
+def _write[Key: Hashable](
+    reader: Reader, key: Key, compose: Callable[[Draft, Key], Statement], overlaid: frozenset[str]
+) -> Statement:
     caller = SYSTEM if reader.is_system else ANONYMOUS if reader.user_id is None else USER
     draft = Draft(reader.catalog, caller, overlaid)
     statement = compose(draft, key)

@@ -1,7 +1,5 @@
 """Values on their way into and out of a statement."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from operator import attrgetter

@@ -1,7 +1,5 @@
 """The functions that make each database compute as C# does."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Sequence
 from decimal import Decimal

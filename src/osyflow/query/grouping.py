@@ -1,7 +1,5 @@
 """`GroupBy` and `Distinct`, which both give each key once, in the order and the form in which it first appears."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 

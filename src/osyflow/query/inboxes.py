@@ -4,8 +4,6 @@ An index holds each slot's entries in order. So a page reads no more than a page
 that are left when those have been merged.
 """
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any, NamedTuple
 

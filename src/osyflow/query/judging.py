@@ -1,7 +1,5 @@
 """Verdicts of write rules, of `Authorize` and `Candidates`, and of policies."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -5,8 +5,6 @@ each of which an index can serve from its first entry: the rest of the rows with
 last key, and so on. One condition with ORs would say the same, but both databases would then read from the start.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Whole rows for a caller: those of a query, by their ids, or by their parents."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Query operators to SQL, each applied to the result of those before it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace

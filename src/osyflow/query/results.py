@@ -1,7 +1,5 @@
 """From a `Select` to the statement that gives its elements as Osy# values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Reading rows and their fields. Every read of an entity's table is written here, so this is where read rules apply."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from msgspec.structs import replace

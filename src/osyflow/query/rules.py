@@ -1,7 +1,5 @@
 """How the lines of `security` blocks combine into one condition."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace

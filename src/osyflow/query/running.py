@@ -1,7 +1,5 @@
 """Running a query's plan."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any

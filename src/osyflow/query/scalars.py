@@ -1,7 +1,5 @@
 """Comparisons, conversions, text and library members in SQL, with C#'s meaning."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

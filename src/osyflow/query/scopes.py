@@ -1,7 +1,5 @@
 """What a plan's arguments and variables stand for while it is translated."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any

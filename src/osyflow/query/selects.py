@@ -1,7 +1,5 @@
 """One SELECT, as it is built up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.query.scalars import comparable

@@ -1,7 +1,5 @@
 """What an expression stands for while SQL is written: a scalar `Term`, or one of these."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal
 

@@ -1,7 +1,5 @@
 """A finished statement, and what is collected while one is being written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Scalar SQL expressions, and their logic, with constants folded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """A plan's expressions to SQL."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from osyflow.library.errors import NotSupportedException

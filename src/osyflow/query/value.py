@@ -1,7 +1,5 @@
 """A query as a value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any

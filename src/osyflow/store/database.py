@@ -5,7 +5,7 @@ import functools
 import time
 from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from osyflow.library import errors as osy
 from osyflow.store.altering import Alteration
@@ -21,8 +21,6 @@ from osyflow.store.settling import Settlement
 from osyflow.store.staging import Staging
 from osyflow.store.tables import Kind, Table, Trigger, quote
 from osyflow.store.writes import Member, Verdict
-
-T = TypeVar("T")
 
 _MOST_LOSSES = 5
 _BETWEEN_ALTERATIONS = 0.5
@@ -56,7 +54,7 @@ class Database:
             self.alter(lambda alteration: alteration.extend(tables, triggers))
         self.adopt(tables)
 
-    def alter(self, work: Callable[[Alteration], T]) -> T:
+    def alter[T](self, work: Callable[[Alteration], T]) -> T:
         alteration = Alteration(self._backend, self._catalog, self._bind)
 
         def attempt() -> T:
@@ -116,7 +114,7 @@ class Database:
         self._pass("read")
         return self._backend.read_within(self._bind(statements), seconds)
 
-    def _persist_in_reading(self, attempt: Callable[..., T], *arguments: Any) -> T:
+    def _persist_in_reading[T](self, attempt: Callable[..., T], *arguments: Any) -> T:
         try:
             return self._persist(attempt, *arguments)
         except StoreError as error:
@@ -181,7 +179,7 @@ class Database:
 
         try:
             self._transaction("hopeful", write)
-        except (Refused, Busy):
+        except Refused, Busy:
             return False
         return True
 
@@ -196,7 +194,7 @@ class Database:
         temporary = self._persist(self._backend.make_room)
         return Staging(self, table, lambda batch: self._persist(self._backend.read, (), (batch,)), temporary=temporary)
 
-    def scan(self, sql: str) -> Generator[list[Row], None, None]:
+    def scan(self, sql: str) -> Generator[list[Row]]:
         self._persist(self._backend.begin_snapshot)
         after = -(2**63)
         try:
@@ -241,7 +239,7 @@ class Database:
         if self.hook is not None:
             self.hook(point)
 
-    def _transaction(self, purpose: Purpose, work: Callable[[], T]) -> T:
+    def _transaction[T](self, purpose: Purpose, work: Callable[[], T]) -> T:
         """One attempt. If it raises anything but `OutcomeUnknown` or a hook's own error, nothing was written."""
         backend = self._backend
         self._pass("begin")
@@ -276,7 +274,7 @@ class Database:
                     ) from None
                 time.sleep(0.02)
 
-    def _persist(self, attempt: Callable[..., T], *arguments: Any) -> T:
+    def _persist[T](self, attempt: Callable[..., T], *arguments: Any) -> T:
         """Call `attempt` until it gets an answer from the database, and word what it cannot get past."""
         if self._closed:
             raise StoreError("the store is closed")

@@ -5,6 +5,8 @@ import math
 from osyflow.store.database import Database
 from osyflow.store.errors import StoreError
 from osyflow.store.protocol import Store
+lazy from osyflow.store.postgresql.backend import PostgresqlBackend
+lazy from osyflow.store.sqlite.backend import SqliteBackend
 
 _SQLITE = "sqlite:///"
 _POSTGRESQL = ("postgresql://", "postgres://")
@@ -31,8 +33,6 @@ def open_throwaway(url: str | None = None, *, patience: float = 30.0) -> Store:
 
 def _open(url: str, patience: float, lease: float, *, throwaway: bool) -> Store:
     if url.startswith(_SQLITE) and url != _SQLITE:
-        from osyflow.store.sqlite.backend import SqliteBackend
-
         path = ":memory:" if throwaway else url.removeprefix(_SQLITE)
         return Database(SqliteBackend(path, patience), patience, throwaway=throwaway)
     if url.startswith(_POSTGRESQL):
@@ -40,8 +40,6 @@ def _open(url: str, patience: float, lease: float, *, throwaway: bool) -> Store:
             import psycopg  # noqa: F401
         except ImportError as error:
             raise StoreError("PostgreSQL needs its driver: pip install 'osyflow[postgres]'") from error
-        from osyflow.store.postgresql.backend import PostgresqlBackend
-
         stall = min(max(1.5 * lease, _SHORTEST_STALL), _LONGEST_STALL)
         return Database(PostgresqlBackend(url, patience, stall, throwaway=throwaway), patience, throwaway=throwaway)
     raise StoreError("a database URL is sqlite:///FILE or postgresql://USER@HOST/DATABASE")

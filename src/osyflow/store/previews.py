@@ -28,7 +28,7 @@ class Found(Struct, frozen=True):
     def __bool__(self) -> bool:
         return self.count > 0
 
-    def add(self, row_id: str) -> "Found":
+    def add(self, row_id: str) -> Found:
         return Found(self.count + 1, (*self.ids, row_id)[:NAMED_ROWS])
 
 

@@ -8,7 +8,7 @@ Any call may raise `errors.StoreUnavailable`. Busy locks, deadlocks and dropped 
 
 from collections.abc import Callable, Generator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from osyflow.store.layouts import Layout
     from osyflow.store.staging import Staging
 
-T = TypeVar("T")
 Row = tuple[Any, ...]
 Statement = tuple[str, Sequence[Any]]
 """SQL and its parameters."""
@@ -74,7 +73,7 @@ class Viewer(Protocol):
 
     dialect: Dialect
 
-    def layout(self) -> "Layout | None":
+    def layout(self) -> Layout | None:
         """The tables that Osyflow has made here, if any. Raises `StoreError` if the database has a newer format."""
 
     def define(self, routines: Sequence[Routine]) -> None: ...
@@ -92,7 +91,7 @@ class Store(Viewer, Protocol):
         changed nothing, if more than adding is needed, and `StoreError` if the database has a newer format.
         """
 
-    def alter(self, work: "Callable[[Alteration], T]") -> T:
+    def alter[T](self, work: Callable[[Alteration], T]) -> T:
         """Do the work in one transaction that may change definitions. It may be called more than once."""
 
     def is_prepared(self) -> bool:
@@ -132,10 +131,10 @@ class Store(Viewer, Protocol):
     def transact(self, statements: Sequence[Statement]) -> list[list[Row]]:
         """Run write statements in one durable transaction, and give the rows that each returns."""
 
-    def stage(self, table: Table) -> "Staging":
+    def stage(self, table: Table) -> Staging:
         """A place to gather any number of rows for an entity table. Use it on a store that serves nothing else."""
 
-    def scan(self, sql: str) -> Generator[list[Row], None, None]:
+    def scan(self, sql: str) -> Generator[list[Row]]:
         """Pages of a SELECT, all from one snapshot. Until the last, the store can do nothing else.
 
         Each page's `?1` is the last value of the page before, and at first the lowest integer.

@@ -3,8 +3,6 @@
 Only the copy takes a lock that other writers need.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Osy# types as Python annotations, in both directions."""
 
-from __future__ import annotations
-
 import builtins
 import keyword
 import re

@@ -1,7 +1,5 @@
 """The text of the module."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,8 +17,6 @@ _PRELUDE = f'''{HEADER}
 # fmt: off
 # mypy: disable-error-code="override,overload-overlap,overload-cannot-match,no-overload-impl,empty-body"
 """The app's types. Use this module's `open` in place of `osyflow.open`. Its other names are for annotations only."""
-
-from __future__ import annotations
 
 import builtins as _b
 import collections.abc as _abc

@@ -1,15 +1,13 @@
 """The parser's place in the tokens, and how it reports a mistake there."""
 
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tokens, tree
 from osyflow.syntax.brackets import pair_brackets
 from osyflow.syntax.reporter import NestedTooDeeply, Reporter
 from osyflow.syntax.tokens import NAME, Tokens
-
-T = TypeVar("T")
 
 _LOOKAHEAD = 3
 _LONGEST_QUOTED = 40
@@ -95,7 +93,7 @@ class Cursor:
             return self.gap()
         return Span(self.source, self.starts[first], self.ends[self.position - 1])
 
-    def nested(self, parse: Callable[["Cursor"], T]) -> T:
+    def nested[T](self, parse: Callable[[Cursor], T]) -> T:
         """Parse a level of nesting that has no brackets. Those that have were counted when they were paired."""
         if self.nesting >= self.max_nesting:
             raise NestedTooDeeply(self.starts[self.position])

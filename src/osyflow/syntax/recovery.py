@@ -1,13 +1,10 @@
 """The bracketed shapes that the grammar is made of. Each is a place where parsing goes on after a mistake."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from osyflow.diagnostics import Label
 from osyflow.syntax import tokens
 from osyflow.syntax.cursor import Abandoned, Cursor
-
-T = TypeVar("T")
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", tokens.OPEN_HOLE: tokens.CLOSE_HOLE}
 _CONTINUATIONS = tokens.words("else catch finally")
@@ -15,7 +12,7 @@ _AFTER_A_VALUE = tokens.words("; , ) ] . ?. = : ? ?? +") | _CONTINUATIONS
 _ITEM_STARTS = (tokens.KEYWORDS | {tokens.NAME, "["}) - _CONTINUATIONS
 
 
-def enclosed(cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> T | None:
+def enclosed[T](cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> T | None:
     """A bracket, what `parse` reads, and the closing bracket. None if the inside was abandoned and skipped."""
     if cursor.kind != opening:
         cursor.fail_expecting(f"'{opening}'", f"Add '{opening}'.")
@@ -29,7 +26,7 @@ def enclosed(cursor: Cursor, opening: str, parse: Callable[[Cursor], T]) -> T | 
     return result
 
 
-def separated(
+def separated[T](
     cursor: Cursor, opening: str, parse: Callable[[Cursor], T], lost: Callable[[], T] | None = None
 ) -> tuple[T, ...]:
     """Items between brackets, parted by commas, of which one may trail. After a mistake, those before it and `lost`."""
@@ -52,7 +49,7 @@ def separated(
     return tuple(items)
 
 
-def braced(cursor: Cursor, parse: Callable[[Cursor], T], lost: Callable[[int], T] | None = None) -> list[T]:
+def braced[T](cursor: Cursor, parse: Callable[[Cursor], T], lost: Callable[[int], T] | None = None) -> list[T]:
     """Statements or members between braces. `lost` makes a stand-in for one that was skipped, from its first token."""
     if cursor.kind != "{":
         cursor.fail_expecting("'{'", "Put the body between '{' and '}'.")
@@ -61,7 +58,9 @@ def braced(cursor: Cursor, parse: Callable[[Cursor], T], lost: Callable[[int], T
     return items
 
 
-def sequence(cursor: Cursor, end: int, parse: Callable[[Cursor], T], lost: Callable[[int], T] | None = None) -> list[T]:
+def sequence[T](
+    cursor: Cursor, end: int, parse: Callable[[Cursor], T], lost: Callable[[int], T] | None = None
+) -> list[T]:
     """Items up to the token at index `end`. `parse` must pass a token or abandon. A stray `;` is nothing."""
     items: list[T] = []
     while cursor.position < end:

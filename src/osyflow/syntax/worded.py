@@ -1,16 +1,14 @@
 """Blocks whose members each start with one of a few words, in any order: workflows, states, `security`, `app`."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from osyflow.diagnostics import Label, Span, suggest
 from osyflow.syntax import expressions, functions, recovery, tokens, tree
 from osyflow.syntax.cursor import Abandoned, Cursor
 
-T = TypeVar("T")
 
-
-class Member(Generic[T]):
+class Member[T]:
     """One kind of member of one block, and what was found of it.
 
     `parse` starts at the word. If the member is `attributed`, it starts at the attributes before the word.

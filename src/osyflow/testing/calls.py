@@ -1,7 +1,5 @@
 """Follows the calls that reach stubs, and tells which of them a crash made happen again."""
 
-from __future__ import annotations
-
 import gc
 import sys
 import traceback

@@ -4,8 +4,6 @@ All that came before is made durable first. The engine is then replaced, so the 
 and every static field are lost, and the new engine has only the database to go on.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial

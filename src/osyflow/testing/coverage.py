@@ -1,7 +1,5 @@
 """Which states, arms and clocks the tests reached."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import Any, Literal

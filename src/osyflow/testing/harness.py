@@ -1,7 +1,5 @@
 """What a test runs in: the production engine, with no dispatcher, a clock that can be set, and stubs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast

@@ -1,10 +1,9 @@
 """Test results as text for people, and as JUnit XML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
+lazy from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from osyflow.testing.results import Entry, Failure, Result, Timeline
 
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from osyflow.testing.chaos import ChaosResult
     from osyflow.testing.coverage import Part
 
-_Item = TypeVar("_Item")
 
 _MOST_PLACES = 10
 _MOST_TIMELINES = 8
@@ -67,7 +65,7 @@ def describe(failure: Failure) -> str:
     return printable("\n".join(lines))
 
 
-def _first(items: Sequence[_Item], most: int) -> tuple[Sequence[_Item], int]:
+def _first[Item](items: Sequence[Item], most: int) -> tuple[Sequence[Item], int]:
     return items[:most], max(0, len(items) - most)
 
 
@@ -129,8 +127,6 @@ def describe_repeats(repeats: Sequence[Repeat]) -> str:
 
 def junit(suite_name: str, results: Sequence[Result]) -> bytes:
     """A failed assertion is a `failure`, and any other exception an `error`."""
-    from xml.etree.ElementTree import Element, SubElement, indent, tostring
-
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=printable(suite_name))
     counts = {"failure": 0, "error": 0}

@@ -1,7 +1,5 @@
 """Runs tests one after another, each on an emptied store."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """From a record to a row's values, with every check that needs no other row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The checks that need other rows: uniqueness, references and invariants."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 

@@ -1,7 +1,5 @@
 """An export: one snapshot of an entity's rows, oldest first."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing

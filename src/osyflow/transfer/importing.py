@@ -1,7 +1,5 @@
 """An import: read and stage, check, and then write in one transaction."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from contextvars import Context as Variables
@@ -139,7 +137,7 @@ class _Import:
         store = self._engine.database.store
         try:
             store.transact([self._staging.copy_rows(), *self._jobs(), *_extend_leases(store)])
-        except (StoreUnavailable, Superseded):
+        except StoreUnavailable, Superseded:
             raise
         except StoreError:
             # Another writer has taken a value or deleted a row since the checks, and they can now say which.

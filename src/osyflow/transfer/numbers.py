@@ -66,7 +66,7 @@ class Numbers:
         number = Decimal(self._plain(text))
         try:
             return fit_decimal(number)
-        except (OverflowException, ArithmeticError):
+        except OverflowException, ArithmeticError:
             raise ValueError("is too large for a decimal.") from None
 
     def double(self, text: str) -> float:

@@ -89,7 +89,7 @@ class Dates:
         if "%" in self._style:
             try:
                 return datetime.strptime(text, self._style)
-            except (ValueError, re.error):
+            except ValueError, re.error:
                 pass
         if _ISO(text):
             try:
@@ -105,7 +105,7 @@ class Dates:
         clock = _clock(found[5]) if found[5] else time.min
         try:
             return datetime.combine(date(int(year), month, int(day)), clock)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             reading = f", when read {self._style}" if self._style.endswith("first") else ""
             raise ValueError(f"is a date that does not exist{reading}.") from None
 

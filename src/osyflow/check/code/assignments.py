@@ -1,7 +1,5 @@
 """`=`, the compound assignments, `++` and `--`."""
 
-from __future__ import annotations
-
 from osyflow.check import typed
 from osyflow.check.code import operators, places
 from osyflow.check.code.context import Context, after, discard, invalid

@@ -1,7 +1,5 @@
 """Blocks, and what is declared in them: locals, constants, resources and local functions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import typed

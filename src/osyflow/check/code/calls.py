@@ -1,7 +1,5 @@
 """Arguments, calls of whatever overloads have been found, and functions used as values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import symbols, typed

@@ -1,7 +1,5 @@
 """Which outer locals each closure needs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import typed

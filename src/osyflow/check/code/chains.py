@@ -1,7 +1,5 @@
 """A name, and the members, calls and indexes after it. A chain is walked in a loop, so it may be of any length."""
 
-from __future__ import annotations
-
 from osyflow.check import typed
 from osyflow.check.code import calls, fan_out, indexing, intrinsics, members, names, queries
 from osyflow.check.code.context import Context, Operand, Pending, after, invalid, read

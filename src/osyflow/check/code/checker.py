@@ -1,7 +1,5 @@
 """Checks each `Code` of one program."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Arithmetic on constants, done with the functions that run time uses. A failure is an `OsyException`."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from decimal import Decimal

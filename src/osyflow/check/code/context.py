@@ -1,7 +1,5 @@
 """What the checker knows while it is inside one body: the scopes, the function that it is in, and where to report."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol

@@ -1,7 +1,5 @@
 """Implicit conversions and casts, as nodes."""
 
-from __future__ import annotations
-
 from osyflow.check import typed
 from osyflow.check.code import constants, relations
 from osyflow.check.code.context import Context, Operand, Pending, invalid

@@ -1,7 +1,5 @@
 """`new`: rows, objects, library values, arrays and anonymous objects, with their initialisers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import symbols, typed

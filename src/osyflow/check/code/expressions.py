@@ -1,7 +1,5 @@
 """The rule for each kind of expression, and those rules that are too small for a module of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

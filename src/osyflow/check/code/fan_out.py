@@ -4,8 +4,6 @@ A run cannot be saved inside a lambda. So where the sequence is walked at once a
 the body of a loop in the function around it.
 """
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from osyflow.check import typed

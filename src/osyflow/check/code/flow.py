@@ -4,8 +4,6 @@ A state is the set of locals that may have no value yet, as the bits of an integ
 Paths join by union. Most code has no such local, and then its expressions need not be visited at all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from osyflow.check import typed

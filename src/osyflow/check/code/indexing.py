@@ -1,7 +1,5 @@
 """`target[index]`, `target[^index]` and `target[start..end]`."""
 
-from __future__ import annotations
-
 from osyflow.check import typed
 from osyflow.check.code import calls, members, relations
 from osyflow.check.code.context import Context, Operand, after, discard, invalid

@@ -1,7 +1,5 @@
 """Finding the type arguments of a generic method from the types of its arguments."""
 
-from __future__ import annotations
-
 from osyflow.check.code import relations
 from osyflow.check.code.signatures import substitute
 from osyflow.check.types import NULL, OBJECT, VOID, Builtin, Type, TypeVariable, delegate_signature

@@ -1,7 +1,5 @@
 """The members that the engine supplies, not the library: `Workflow`, `Task`, sagas, slots, settings and stubs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import symbols, typed

@@ -4,8 +4,6 @@ A lambda's body is checked once, as soon as its parameters have types. Its resul
 is chosen, so nested lambdas cost no more than flat ones. It is tried first only if overloads differ in those types.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy

@@ -1,7 +1,5 @@
 """Finding a type's members, and reading those that are values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace

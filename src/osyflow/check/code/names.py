@@ -1,7 +1,5 @@
 """What a bare name means. Names collide freely, so each position looks only for what can stand in it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Unary and binary operators."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from osyflow.check import typed

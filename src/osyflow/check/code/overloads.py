@@ -1,7 +1,5 @@
 """Choosing among overloads, and binding arguments to the parameters of the one that is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from msgspec import Struct

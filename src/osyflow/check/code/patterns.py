@@ -1,7 +1,5 @@
 """Patterns, lowered to conditions: `is`, `as`, and switch expressions."""
 
-from __future__ import annotations
-
 from osyflow.check import typed
 from osyflow.check.code import chains, indexing, members, names, operators, relations, targeted
 from osyflow.check.code.context import Context, Operand, after, invalid, read

@@ -1,7 +1,5 @@
 """What can be written to, and by whom."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from osyflow.check import symbols, typed

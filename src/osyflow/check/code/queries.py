@@ -1,7 +1,5 @@
 """Operators and bulk statements on a query that the database runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """How types relate: which derive from which, which convert, and what several have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from osyflow.check.code.signatures import declaration_of, library_bases, substitute
@@ -105,11 +103,11 @@ def is_subtype(source: Type, target: Type) -> bool:
     if len(found.arguments) != len(target.arguments):
         return False
     if target.name in COVARIANT:
-        return all(map(is_subtype, found.arguments, target.arguments))
+        return all(map(is_subtype, found.arguments, target.arguments, strict=False))
     given, wanted = delegate_signature(found), delegate_signature(target)
     if given is None or wanted is None:
         return False
-    return all(map(is_subtype, wanted[0], given[0])) and is_subtype(given[1], wanted[1])
+    return all(map(is_subtype, wanted[0], given[0], strict=False)) and is_subtype(given[1], wanted[1])
 
 
 def converts(source: Type, target: Type) -> bool:

@@ -1,7 +1,5 @@
 """One shape for whatever can be called, and the library's declarations in the checker's own types."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Small expressions that take their type from where they go: `[...]`, `default`, `throw`, and choices among values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from osyflow.check import typed

@@ -1,7 +1,5 @@
 """Joining values into a string."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """Recognises the lambdas that the database certainly cannot run, so that a child collection can run them in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from osyflow.check import symbols, typed

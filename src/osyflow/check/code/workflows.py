@@ -1,7 +1,5 @@
 """Starting, awaiting, raising on and stopping runs, and the other calls that name a workflow's row."""
 
-from __future__ import annotations
-
 from osyflow.check import symbols, typed
 from osyflow.check.code import calls
 from osyflow.check.code.context import Context, Pending, after, discard, invalid

@@ -1,7 +1,5 @@
 """What a type means where it is written."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from osyflow.check import symbols

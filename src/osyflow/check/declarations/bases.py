@@ -1,7 +1,6 @@
 """What each class, interface and entity derives from."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from osyflow.check import types
 from osyflow.check.declarations.declarer import Declarer
@@ -11,8 +10,6 @@ from osyflow.check.symbols import Class, Entity
 from osyflow.diagnostics import Span
 from osyflow.library.declare import find_type
 from osyflow.syntax import tree
-
-Declared = TypeVar("Declared", Class, Entity)
 
 _DEEPEST = 100  # keeps every walk up a hierarchy short
 
@@ -102,7 +99,7 @@ def link_entities(declarer: Declarer, entities: Mapping[Entity, Sequence[tuple[t
             entity.base.subtypes.append(entity)
 
 
-def _bases_first(
+def _bases_first[Declared: (Class, Entity)](
     declarer: Declarer,
     declared: Iterable[Declared],
     bases_of: Callable[[Declared], list[Declared]],

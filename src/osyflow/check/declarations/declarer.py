@@ -1,7 +1,7 @@
 """What the passes over declarations share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from osyflow.check import typed, types
 from osyflow.check.code import CodeChecker, resolve_type
@@ -12,8 +12,6 @@ from osyflow.check.symbols import Code, CodeKind, Model, Parameter, Symbol
 from osyflow.check.types import Type
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tree
-
-Found = TypeVar("Found", bound=Symbol)
 
 
 class Attributed(Protocol):
@@ -143,7 +141,7 @@ class Declarer:
         if (attribute := attributes.get(name)) is not None and attribute.arguments:
             self.postpone(copy, attribute)
 
-    def marked_once(self, attribute: Attribute, symbol: Found, first: Found | None) -> Found:
+    def marked_once[Found: Symbol](self, attribute: Attribute, symbol: Found, first: Found | None) -> Found:
         """The bearer of an attribute that one declaration of a program may have."""
         if first is None or first is symbol:
             return symbol
@@ -152,7 +150,9 @@ class Declarer:
         self.report.error("attribute-repeated", attribute.node.span, message, "Keep it on one of them.", related)
         return first
 
-    def one_of(self, found: Sequence[Found], what: str, name: str, span: Span, known: Iterable[str]) -> Found | None:
+    def one_of[Found: Symbol](
+        self, found: Sequence[Found], what: str, name: str, span: Span, known: Iterable[str]
+    ) -> Found | None:
         """The sole result of a lookup. `what` reads like "entity"."""
         if not found:
             hint = did_you_mean(name, known, "Declare it, or add the 'using' of its namespace.")

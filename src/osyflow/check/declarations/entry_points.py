@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 from typing import Literal
+lazy import zoneinfo
+
+lazy from cronsim import CronSim, CronSimError
 
 from osyflow.check import types
 from osyflow.check.declarations.attributes import Attribute, Attributes, wrong_arguments
@@ -113,8 +116,6 @@ def _add_schedule(declarer: Declarer, function: Function, attribute: Attribute, 
 
 
 def _cron_problem(cron: str) -> str | None:
-    from cronsim import CronSim, CronSimError
-
     try:
         next(CronSim(cron, _ANY_INSTANT))
     except CronSimError as error:
@@ -125,10 +126,8 @@ def _cron_problem(cron: str) -> str | None:
 
 
 def _check_zone(declarer: Declarer, zone: str, written: tree.Expression) -> None:
-    import zoneinfo
-
     try:
         zoneinfo.ZoneInfo(zone)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         hint = did_you_mean(zone, zoneinfo.available_timezones(), 'Use an IANA name, such as "Europe/Paris".')
         declarer.report.error("unknown-time-zone", written.span, f'there is no time zone "{zone}"', hint)

@@ -1,12 +1,9 @@
 """Finding what lies on a cycle of a graph."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeVar
-
-Node = TypeVar("Node", bound=Hashable)
 
 
-def cycles(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
+def cycles[Node: Hashable](nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
     """Each strongly connected component that has a cycle, in the order of discovery: Tarjan's method, unrolled."""
     index: dict[Node, int] = {}
     lowest: dict[Node, int] = {}  # holds just the nodes that are in no component yet, oldest first

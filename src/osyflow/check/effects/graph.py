@@ -1,7 +1,5 @@
 """The call graph: units of code, and the steps in each that do something or run another unit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 

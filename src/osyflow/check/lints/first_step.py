@@ -16,7 +16,7 @@ class _Link(Struct, frozen=True):
     """The last link of a chain from the start of the run."""
 
     text: str
-    previous: "_Link | None"
+    previous: _Link | None
 
     def __str__(self) -> str:
         texts = []

@@ -1,7 +1,5 @@
 """What all symbols share, and the unit of code that the body checker works on."""
 
-from __future__ import annotations
-
 import enum
 from typing import TYPE_CHECKING, Literal
 

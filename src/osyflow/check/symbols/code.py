@@ -1,7 +1,5 @@
 """Functions, classes and interfaces, and the other named values of a program."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 

@@ -1,7 +1,5 @@
 """Enums, entities, and the rules that guard their rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 

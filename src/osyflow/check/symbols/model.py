@@ -1,7 +1,5 @@
 """The whole of a checked program."""
 
-from __future__ import annotations
-
 from msgspec import Struct, field
 
 from osyflow.check import typed

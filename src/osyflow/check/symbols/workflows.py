@@ -1,7 +1,5 @@
 """A workflow and its parts, in the shape of `model.program`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field

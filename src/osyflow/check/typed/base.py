@@ -1,7 +1,5 @@
 """What all nodes share, locals, closures and bodies."""
 
-from __future__ import annotations
-
 import typing
 from decimal import Decimal
 

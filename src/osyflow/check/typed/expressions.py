@@ -1,7 +1,5 @@
 """Values, places, operations and calls."""
 
-from __future__ import annotations
-
 import typing
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What only Osy# has: queries, security, settings, stubs and workflows."""
 
-from __future__ import annotations
-
 import typing
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Statements. `Block` and `Return` are in `base`."""
 
-from __future__ import annotations
-
 from osyflow.check.typed.base import Block, Closure, Expression, Local, Node, Statement
 from osyflow.check.types import Type
 

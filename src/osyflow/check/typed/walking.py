@@ -1,7 +1,5 @@
 """Visiting and copying nodes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from msgspec import structs

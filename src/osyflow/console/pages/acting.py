@@ -1,7 +1,5 @@
 """Retrying, stopping and terminating runs, and raising their events: the question first, and then the deed."""
 
-from __future__ import annotations
-
 from itertools import islice
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Browsing an entity's rows, and creating one."""
 
-from __future__ import annotations
-
 from starlette.responses import Response
 
 from osyflow.app import requests

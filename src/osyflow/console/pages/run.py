@@ -1,7 +1,5 @@
 """One run: where it is, how it got there, and what it is waiting for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Typed expressions to plans."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace

@@ -1,16 +1,11 @@
 """Two versions side by side. Many runs stand at the same few places, so each question is answered once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from osyflow.engine.fitting.matching import Misfit, Side
 from osyflow.model.program import Program
-
-_Answer = TypeVar("_Answer")
-_Question = TypeVar("_Question", bound=Hashable)
 
 _MOST_ANSWERS = 10_000  # recursion can give every run a stack of its own
 
@@ -21,7 +16,9 @@ class Comparison:
         self.new = Side(new)
         self._answers: dict[Hashable, tuple[Any, str | None]] = {}
 
-    def ask(self, find: Callable[[Side, Side, _Question], _Answer], question: _Question) -> _Answer:
+    def ask[Answer, Question: Hashable](
+        self, find: Callable[[Side, Side, Question], Answer], question: Question
+    ) -> Answer:
         """`find(old, new, question)`, or the `Misfit` that it raises."""
         known: tuple[Any, str | None] | None = self._answers.get((find, question))
         if known is None:
@@ -34,7 +31,7 @@ class Comparison:
             self._answers[find, question] = known
         if known[1] is not None:
             raise Misfit(known[1])
-        return cast(_Answer, known[0])
+        return cast(Answer, known[0])
 
 
 compare = lru_cache(maxsize=32)(Comparison)

@@ -1,7 +1,5 @@
 """Whether a labelled step has moved from one side of a wait to the other, so that it would repeat or be skipped."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

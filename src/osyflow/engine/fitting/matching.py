@@ -1,7 +1,5 @@
 """Finds, in the new version, what a name in the old version stands for."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property

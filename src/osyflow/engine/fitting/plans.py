@@ -1,7 +1,5 @@
 """Saved queries after a deploy."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from msgspec import Struct, structs

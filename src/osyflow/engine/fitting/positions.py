@@ -1,7 +1,5 @@
 """Where a stack of frames stands in the new version, and how each frame's locals get there. No value is looked at."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from osyflow.engine.fitting.crossings import Stack, refuse_crossings

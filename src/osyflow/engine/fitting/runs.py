@@ -1,7 +1,5 @@
 """Fits one run: its state, and then each strand's frames and values."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

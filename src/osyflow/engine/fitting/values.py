@@ -1,7 +1,5 @@
 """Checks saved values, in the form that `engine.codec` gives them, and rewrites the names of code and classes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

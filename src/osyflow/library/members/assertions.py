@@ -12,6 +12,7 @@ from osyflow.library.errors import AssertionFailed, NotAuthorized, OsyException,
 from osyflow.library.formatting import to_text
 from osyflow.library.rounding import round_decimal, round_double
 from osyflow.library.values import Enum, HashSet, KeyValuePair, Object, Type, cast, is_instance, snapshot, type_name
+lazy from osyflow.library.members.patterns import is_match
 
 ASSERT = LibraryType(
     "Assert",
@@ -66,7 +67,7 @@ def alike(left: Any, right: Any) -> bool:
         return alike(left.m_Key, right.m_Key) and alike(left.m_Value, right.m_Value)
     if _is_sequence(left) and _is_sequence(right):
         lefts, rights = snapshot(left), snapshot(right)
-        return len(lefts) == len(rights) and all(map(alike, lefts, rights))
+        return len(lefts) == len(rights) and all(map(alike, lefts, rights, strict=False))
     return isinstance(left, bool) == isinstance(right, bool) and equals(left, right)
 
 
@@ -107,8 +108,6 @@ def _has_item(sought: Any, items: Any) -> bool:
 
 
 def _matches(pattern: str, text: str | None) -> bool:
-    from osyflow.library.members.patterns import is_match
-
     return text is not None and is_match(text, pattern)
 
 

@@ -66,12 +66,12 @@ class StringBuilder(Object):
     def __init__(self, text: str | None = None) -> None:
         self.become(text or "")
 
-    def become(self, text: str) -> "StringBuilder":
+    def become(self, text: str) -> StringBuilder:
         self.parts = [text]
         self.size = length(text)
         return self
 
-    def append(self, value: Any) -> "StringBuilder":
+    def append(self, value: Any) -> StringBuilder:
         text = to_text(value)
         self.parts.append(text)
         self.size += length(text)
@@ -81,7 +81,7 @@ class StringBuilder(Object):
         self.append("\0" * (not_negative(size, "value") - self.size))
         self.become(strings.substring(self.m_ToString(), 0, size))
 
-    def splice(self, start: int, count: int, inserted: Any = None) -> "StringBuilder":
+    def splice(self, start: int, count: int, inserted: Any = None) -> StringBuilder:
         return self.become(strings.splice(self.m_ToString(), start, count, to_text(inserted)))
 
     def m_ToString(self) -> str:

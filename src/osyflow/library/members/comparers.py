@@ -22,7 +22,7 @@ class StringComparer(Object):
         text = value if self.selector is None else self.selector(value)
         return upper(text) if text and self.ignores_case else text
 
-    def over(self, selector: Any) -> "StringComparer":
+    def over(self, selector: Any) -> StringComparer:
         return StringComparer(self.ignores_case, selector)
 
 

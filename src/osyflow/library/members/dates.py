@@ -31,7 +31,7 @@ _IN_UTC = "({0} AT TIME ZONE 'UTC')"
 def _in_range(make: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     try:
         return make(*arguments, **named)
-    except (ValueError, OverflowError, OverflowException):
+    except ValueError, OverflowError, OverflowException:
         raise ArgumentOutOfRangeException("The result is not a date or time that can be represented.") from None
 
 

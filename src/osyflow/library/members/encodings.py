@@ -2,6 +2,9 @@
 
 from functools import partial
 from typing import Any
+lazy import hashlib
+lazy import hmac
+lazy from urllib.parse import quote_from_bytes, unquote
 
 from osyflow.library import parsing, utf16
 from osyflow.library.context import current
@@ -10,6 +13,7 @@ from osyflow.library.guards import not_negative, required
 from osyflow.library.members.conversions import from_hex
 from osyflow.library.members.numbers import declare_scalar
 from osyflow.library.values import EMPTY_GUID, Object, Type
+lazy from osyflow.library.json import from_json, to_json
 
 GUID = LibraryType("Guid", "struct")
 declare_scalar(GUID, parsing.parse_guid, Sql("CAST({0} AS text)"))
@@ -38,15 +42,11 @@ URI = LibraryType("Uri", "static")
 
 @URI.member("static string EscapeDataString(string stringToEscape)")
 def escape(text: str) -> str:
-    from urllib.parse import quote_from_bytes
-
     return quote_from_bytes(to_bytes(text), safe="")
 
 
 @URI.member("static string UnescapeDataString(string stringToUnescape)")
 def unescape(text: str) -> str:
-    from urllib.parse import unquote
-
     return unquote(required(text, "stringToUnescape"))
 
 
@@ -67,21 +67,15 @@ ENCODING.add("string GetString(byte[] bytes)", lambda _, data: from_bytes(data))
 
 
 def sha256(data: str | bytearray) -> bytearray:
-    import hashlib
-
     return bytearray(hashlib.sha256(to_bytes(data)).digest())
 
 
 def hmac_sha256(key: str | bytearray, data: str | bytearray) -> bytearray:
-    import hmac
-
     return bytearray(hmac.digest(to_bytes(key), to_bytes(data), "sha256"))
 
 
 def fixed_time_equals(left: str | bytearray | None, right: str | bytearray | None) -> bool:
     """A missing signature equals nothing."""
-    import hmac
-
     return left is not None and right is not None and hmac.compare_digest(to_bytes(left), to_bytes(right))
 
 
@@ -144,8 +138,6 @@ JSON = LibraryType(
 
 @JSON.member("static string Serialize<T>(T value, JsonSerializerOptions options = null)", needs=("T",))
 def serialize(declared: Type, value: Any, options: JsonSerializerOptions | None) -> str:
-    from osyflow.library.json import to_json
-
     options = options or JsonSerializerOptions()
     camel_case = options.m_PropertyNamingPolicy is not None
     return to_json(value, declared, indented=options.m_WriteIndented, camel_case=camel_case, whole_rows=True)
@@ -153,8 +145,6 @@ def serialize(declared: Type, value: Any, options: JsonSerializerOptions | None)
 
 @JSON.member("static T Deserialize<T>(string json, JsonSerializerOptions options = null)", needs=("T",))
 def deserialize(declared: Type, text: str, _: object) -> Any:
-    from osyflow.library.json import from_json
-
     return from_json(required(text, "json"), declared)
 
 

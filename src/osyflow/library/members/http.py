@@ -11,6 +11,7 @@ from osyflow.library.declare import LibraryType
 from osyflow.library.errors import ArgumentException, ExternalServiceException
 from osyflow.library.guards import required
 from osyflow.library.values import Object, Property, Shape, Type
+lazy from osyflow.library import transport
 
 Headers = dict[str, str]
 _FRAMING = ("content-length", "transfer-encoding")
@@ -91,8 +92,6 @@ def parameter_count(stub: Callable[..., Any]) -> int:
 def _call(
     verb: str, url: str, headers: Headers | None, body: str | bytearray | None = None, content_type: str | None = None
 ) -> Any:
-    from osyflow.library import transport
-
     context, name = current.get(), f"Http.{verb}"
     egress, limit = context.egress, context.max_response_bytes
     target = transport.permitted(required(url, "url"), egress)

@@ -139,7 +139,7 @@ MATH.add("static double CopySign(double x, double y)", math.copysign)
 def power(base: float, exponent: float) -> float:
     try:
         return math.pow(base, exponent)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         if base < 0 and exponent % 1:
             return math.nan
         return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf

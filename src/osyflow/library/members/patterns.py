@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+lazy import regex
+
 from osyflow.library.declare import LibraryType
 from osyflow.library.errors import ArgumentException, RegexMatchTimeoutException
 from osyflow.library.guards import required
@@ -28,8 +30,6 @@ def _respell(found: re.Match[str]) -> str:
 
 @lru_cache(256)
 def _compile(pattern: str, options: int) -> Any:
-    import regex
-
     source = re.sub(r"(?s)\\k<(\w+)>|\(\?'(\w+)'|\\.", _respell, split_pairs(pattern))
     try:
         return regex.compile(source, sum(flag for bit, flag in _FLAGS.items() if options & bit))

@@ -29,7 +29,7 @@ def render(template: str | None, arguments: list[Any] | None) -> str:
         try:
             value = next(values)
             return "(null)" if value is None else format_value(value, hole[2], int(hole[1] or 0))
-        except (StopIteration, FormatException):
+        except StopIteration, FormatException:
             return hole[0]
 
     return (template or "") if arguments == [] else re.sub(_HOLE, fill, template or "")

@@ -173,7 +173,7 @@ class PostgresqlBackend:
             keys = sorted(keys)
             for start in range(0, len(keys), _ROWS):
                 columns = zip(*keys[start : start + _ROWS], strict=True)
-                statements.append((sql, list(map(POSTGRESQL.encode_list, kinds, columns))))
+                statements.append((sql, list(map(POSTGRESQL.encode_list, kinds, columns, strict=True))))
                 owners.append(number)
         found: list[list[Row]] = [[] for _ in lookups]
         for number, result in zip(owners, self._send(statements), strict=True):

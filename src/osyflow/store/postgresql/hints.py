@@ -62,5 +62,5 @@ class Hints:
                 self._owed, self._announce_at = False, now + _BETWEEN_ANNOUNCEMENTS
                 wire.send_query(f"NOTIFY {self._channel}".encode())
             wire.flush()
-        except (psycopg.Error, StoreUnavailable):
+        except psycopg.Error, StoreUnavailable:
             self.close()

@@ -127,7 +127,7 @@ class Link:
             return self._exchange(bound, prepare and not self.pooled)
         except psycopg.OperationalError as error:
             raise ConnectionLost(_first_line(error)) from None
-        except (Busy, Refused, StoreError, ConnectionLost):
+        except Busy, Refused, StoreError, ConnectionLost:
             raise
         except BaseException:
             self.close()  # replies are still on their way
@@ -153,7 +153,7 @@ class Link:
         transformer = self._transformer
         try:
             values = transformer.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
-        except (psycopg.DataError, UnicodeEncodeError):
+        except psycopg.DataError, UnicodeEncodeError:
             raise Refused(
                 "Text with a NUL or a lone surrogate cannot go to the database.", "ArgumentException"
             ) from None

@@ -11,6 +11,7 @@ from osyflow.store import decimal_keys
 from osyflow.store.backend import Busy, Refused
 from osyflow.store.dialects import DECIMAL_COLLATION
 from osyflow.store.errors import OutcomeUnknown, StoreUnavailable, TooSlow
+lazy from osyflow.store.sqlite.locks import use_descriptor_locks
 
 _UNAVAILABLE = (
     apsw.CantOpenError,
@@ -28,8 +29,6 @@ _DUPLICATE = (apsw.SQLITE_CONSTRAINT_UNIQUE, apsw.SQLITE_CONSTRAINT_PRIMARYKEY)
 def connect(path: str, location: str, patience: float) -> apsw.Connection:
     deadline = time.monotonic() + patience
     if sys.platform == "linux":
-        from osyflow.store.sqlite.locks import use_descriptor_locks
-
         use_descriptor_locks()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

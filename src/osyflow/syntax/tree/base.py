@@ -1,7 +1,5 @@
 """What all nodes share, names, and written types."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from msgspec import Struct, structs

@@ -1,7 +1,5 @@
 """Expressions, patterns and statements. They share a module because each can hold the others."""
 
-from __future__ import annotations
-
 import typing
 from decimal import Decimal
 
