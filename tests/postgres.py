@@ -54,6 +54,8 @@ def fresh_database(server_url):
 class _Daemon:
     """A server in a folder of its own. Neither kind will run as root, so root runs them as `nobody`."""
 
+    _AT_ONCE = signal.SIGQUIT
+
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="osy-postgres-"))
         self._options = {"cwd": self.folder}
@@ -96,7 +98,7 @@ class _Daemon:
         return self
 
     def __exit__(self, *_):
-        self._end(signal.SIGQUIT)
+        self._end(self._AT_ONCE)
         shutil.rmtree(self.folder)
 
 
@@ -140,6 +142,8 @@ class Postgres(_Daemon):
 
 class PgBouncer(_Daemon):
     """PgBouncer in transaction mode. `url` reaches the database of `database_url` through it."""
+
+    _AT_ONCE = signal.SIGKILL  # started from a shell's background job, it would ignore SIGQUIT
 
     def __init__(self, database_url):
         super().__init__()
