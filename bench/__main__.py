@@ -25,6 +25,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Trial], None], Sequence[str]]] = {
     "page": (rows.page, DATABASES),
     "deploy": (parked.deploy, DATABASES),
     "parked": (parked.at_rest, DATABASES),
+    "operate": (parked.operate, DATABASES),
     "restart": (parked.restart, DATABASES),
     "resume": (runs.resume, DATABASES),
     "hot-row": (contention.hot_row, DATABASES),

@@ -15,6 +15,7 @@ from bench import sql
 from bench.harness import PROGRAMS, Trial, expect, median_seconds, timed
 from bench.load import Load, drive, lasting, percentile
 from bench.processes import Client, Server, client_of, osy, osy_call, serve
+from osyflow.operations import Filter, Operations
 
 PROGRAM = PROGRAMS / "parked.osy"
 DESKS = 1000
@@ -58,6 +59,26 @@ def inbox(trial: Trial) -> None:
             expect("entries", len(desks) if head else desks, found if head else [7] * found)
             seconds = median_seconds(5, "the inbox", ask, desks)
             trial.report(f"{count:,} slots: {label}", 1e3 * seconds, "ms", most=100)
+
+
+def operate(trial: Trial) -> None:
+    """What `osy runs` does, among a million runs."""
+    count, ended = trial.scaled(1_000_000, PAGE), trial.scaled(20_000)
+    waiting = Filter(workflow="Permits", state="Waiting")
+    with osyflow.open(PROGRAM, db=_parked(trial, count)) as app, Operations(app) as operations:
+
+        def first_page() -> int:
+            return len(list(itertools.islice(operations.runs(waiting), PAGE)))
+
+        trial.report("a page of runs by state", 1e3 * median_seconds(5, "the page", first_page, PAGE), "ms", most=20)
+        trial.report("counting them", median_seconds(3, "the count", partial(operations.count, waiting), count), "s")
+        keys = [run.key for run in itertools.islice(operations.runs(waiting), ended)]
+        seconds, outcomes = timed(list, operations.terminate(keys))
+        expect("their statuses", {outcome.run.status for outcome in outcomes}, {"Cancelled"})
+        trial.report("runs terminated", ended / seconds, "/s")
+        seconds, pruned = timed(sum, operations.prune(Filter(statuses=("Cancelled",))))
+        expect("runs pruned", pruned, ended)
+        trial.report("runs pruned", ended / seconds, "/s")
 
 
 def at_rest(trial: Trial) -> None:
