@@ -35,6 +35,11 @@ def compiled(*texts):
         ("int F(int[] a) => a[1, 2];", "wrong-arguments", "2 arguments"),
         ("void F() { Assert.True(sizeof(int) > 1); }", "not-supported", "sizeof"),
         ("void F() { foreach (var (a, b, c) in [1]) { } }", "not-supported", "tuples"),
+        ("void F(int n) { switch (n) { case 1: goto case 2; } }", "misplaced-jump", "no such case"),
+        ("void F(int n) { switch (n) { case 1: goto default; } }", "misplaced-jump", "no 'default'"),
+        ("void F(int n) { switch (n) { case 1: while (true) goto case 1; } }", "misplaced-jump", "a loop"),
+        ("void F(int n) { switch (n) { case 1: goto case n; } }", "constant-required", "constant"),
+        ("void F() { goto default; }", "misplaced-jump", "inside a 'switch'"),
     ],
 )
 def test_a_mistake_gets_one_error(text, code, said):

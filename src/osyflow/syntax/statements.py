@@ -1,6 +1,7 @@
 """Statements."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal
 
 from osyflow.diagnostics import suggest
@@ -269,7 +270,9 @@ def _switch(cursor: Cursor) -> tree.Switch:
             sections[-1][0].append(item)
         else:
             sections[-1][1].append(item)
-    return tree.Switch(cursor.span_from(first), subject, tuple(_section(*each) for each in sections))
+    pairs = pairwise(cursor.kinds[first : cursor.position])
+    has_jumps = any(kind == "goto" and following in ("case", "default") for kind, following in pairs)
+    return tree.Switch(cursor.span_from(first), subject, tuple(_section(*each) for each in sections), has_jumps)
 
 
 def _section(labels: list[tree.CaseLabel], body: list[tree.Statement]) -> tree.SwitchSection:
@@ -302,10 +305,12 @@ def _return_or_throw(cursor: Cursor) -> tree.Statement:
     return tree.Return(span, value) if cursor.kinds[first] == "return" else tree.Throw(span, value)
 
 
-def _goto(cursor: Cursor) -> tree.Goto:
+def _goto(cursor: Cursor) -> tree.Goto | tree.GotoCase:
     first = cursor.advance()
     if cursor.kind in ("case", "default"):
-        unsupported.refuse(cursor, "label")
+        value = expressions.expression(cursor) if cursor.kinds[cursor.advance()] == "case" else None
+        cursor.semicolon()
+        return tree.GotoCase(cursor.span_from(first), value)
     state = cursor.identifier("a state's name")
     if cursor.kind == ".":
         cursor.fail_expecting("';'", "Name the state without its enum: 'goto Done;'.")

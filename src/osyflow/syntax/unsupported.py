@@ -19,7 +19,7 @@ _FEATURES = {
     "generic": ("generic types and functions of your own", "Write it for the types that you need."),
     "in": ("'in' parameters and arguments", "Remove 'in'."),
     "indexer": ("indexers of your own", "Write a method."),
-    "label": ("labels and 'goto case'", "'goto' moves a workflow to a state. Use a loop or a function here."),
+    "label": ("labels", "'goto' moves a workflow to a state. Use a loop or a function here."),
     "lock": ("'lock' statements", "Remove it: a commit detects changes that conflict."),
     "multidimensional": ("arrays of three or more dimensions", "Use an array of arrays."),
     "nested type": ("types declared inside another declaration", "Move it to the top level of the file."),

@@ -51,10 +51,30 @@ class LocalFunction(Struct, frozen=True):
     candidate: Candidate
 
 
+class CaseJumps(Struct):
+    """A switch that may hold `goto case`. `wanted` holds the number of the case to run next."""
+
+    subject: typed.Expression
+    wanted: typed.Variable
+    targets: dict[object, tuple[int, Span]] = {}
+    """By the case's constant, or None for `default`: its number, and the first jump to it."""
+    is_continued: bool = False
+
+
 class Frame:
     """The body, lambda or local function that is being checked."""
 
-    __slots__ = ("breakable", "closure", "in_catch", "in_finally", "in_loop", "locals", "result", "returns")
+    __slots__ = (
+        "breakable",
+        "case_jumps",
+        "closure",
+        "in_catch",
+        "in_finally",
+        "in_loop",
+        "locals",
+        "result",
+        "returns",
+    )
 
     def __init__(self, result: Type | None, closure: typed.Closure | None = None) -> None:
         self.closure = closure
@@ -63,6 +83,7 @@ class Frame:
         self.returns: list[tuple[typed.Return, Operand | None]] = []
         self.locals: list[typed.Local] = []
         self.breakable = self.in_loop = self.in_catch = self.in_finally = False
+        self.case_jumps: CaseJumps | None = None
 
 
 class Scope:

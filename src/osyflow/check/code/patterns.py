@@ -217,16 +217,22 @@ def match_case(
     test = match(context, subject, pattern)
     if guard is not None:
         return operators.logical("&&", [test, condition(context, guard)], pattern.span)
-    if isinstance(test, typed.Binary) and isinstance(pattern, tree.ConstantPattern):
-        constant = test.right
-        if isinstance(constant, typed.Constant | typed.EnumValue):
-            first = seen.setdefault(
-                constant.value if isinstance(constant, typed.Constant) else constant.name, pattern.span
-            )
-            if first is not pattern.span:
-                message = f"an earlier case already takes {pattern.span.text}"
-                context.error("duplicate-case", pattern.span, message, "Remove one.", [Label(first, "taken here")])
+    if isinstance(pattern, tree.ConstantPattern) and (key := case_key(test)) is not None:
+        first = seen.setdefault(key, pattern.span)
+        if first is not pattern.span:
+            message = f"an earlier case already takes {pattern.span.text}"
+            context.error("duplicate-case", pattern.span, message, "Remove one.", [Label(first, "taken here")])
     return test
+
+
+def case_key(test: typed.Expression) -> object | None:
+    """What tells the test of a constant pattern from that of another constant."""
+    match test:
+        case typed.Binary(right=typed.Constant(value=value)):
+            return value
+        case typed.Binary(right=typed.EnumValue(name=name)):
+            return name
+    return None
 
 
 def check_switch_expression(context: Context, node: tree.SwitchExpression) -> Operand:

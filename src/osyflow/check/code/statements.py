@@ -4,7 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from osyflow.check import typed
-from osyflow.check.code import assignments, blocks, intrinsics, names, operators, patterns, relations, targeted
+from osyflow.check.code import (
+    assignments,
+    blocks,
+    case_jumps,
+    intrinsics,
+    names,
+    operators,
+    patterns,
+    relations,
+    targeted,
+)
 from osyflow.check.code.blocks import check_block
 from osyflow.check.code.context import Context, after, invalid, read
 from osyflow.check.code.conversions import as_list, cast, condition, expect
@@ -40,10 +50,10 @@ def _if(context: Context, node: tree.If, into: Statements) -> None:
 
 def _loop_body(context: Context, node: tree.Statement) -> typed.Block:
     frame = context.scope.frame
-    around = frame.breakable, frame.in_loop
-    frame.breakable = frame.in_loop = True
+    around = frame.breakable, frame.in_loop, frame.case_jumps
+    frame.breakable, frame.in_loop, frame.case_jumps = True, True, None
     body = check_block(context, node)
-    frame.breakable, frame.in_loop = around
+    frame.breakable, frame.in_loop, frame.case_jumps = around
     return body
 
 
@@ -104,7 +114,10 @@ def _switch(context: Context, node: tree.Switch, into: Statements) -> None:
     shared.statements = [statement for section in node.sections for statement in section.statements]
     blocks.declare_functions(context, shared.statements)
     frame = context.scope.frame
-    around, frame.breakable = frame.breakable, True
+    around, frame.breakable = (frame.breakable, frame.case_jumps), True
+    jumps = case_jumps.begin(context, subject, node.span, into) if node.has_jumps else None
+    frame.case_jumps = jumps or frame.case_jumps
+    sections_by_key: dict[object, typed.Block] = {}
     seen: dict[object, Span] = {}
     sections: list[typed.Branch] = []
     otherwise = None
@@ -116,6 +129,8 @@ def _switch(context: Context, node: tree.Switch, into: Statements) -> None:
         pattern_names = set(own.names)
         body = typed.Block(section.span, blocks.check_statements(context, section.statements))
         context.leave()
+        if jumps is not None:
+            sections_by_key = dict.fromkeys(seen, body) | sections_by_key
         # A section's variables are in scope in the sections after it, but those of its patterns are not.
         shared.names.update({name: meaning for name, meaning in own.names.items() if name not in pattern_names})
         if None not in tests:
@@ -131,9 +146,11 @@ def _switch(context: Context, node: tree.Switch, into: Statements) -> None:
         sections[-1] = typed.Branch(
             sections[-1].span, after([sections[-1].condition], typed.Constant(node.span, BOOL, True)), sections[-1].body
         )
-    frame.breakable = around
+    frame.breakable, frame.case_jumps = around
     context.unassigned.update(shared.locals)
-    _close(context, node.span, [typed.Switch(node.span, tuple(sections), otherwise)], into)
+    switch = typed.Switch(node.span, tuple(sections), otherwise)
+    statements = [switch] if jumps is None else case_jumps.finish(context, jumps, switch, sections_by_key)
+    _close(context, node.span, [*statements], into)
 
 
 def _has_only_constants(node: tree.Switch) -> bool:
@@ -156,7 +173,7 @@ def _jump(context: Context, node: tree.Break | tree.Continue, into: Statements) 
     frame = context.scope.frame
     is_break = isinstance(node, tree.Break)
     if frame.breakable if is_break else frame.in_loop:
-        into.append(typed.Break(node.span) if is_break else typed.Continue(node.span))
+        into += [typed.Break(node.span)] if is_break else case_jumps.continue_loop(context, node.span)
         return
     word, needs = ("break", "a loop or a 'switch'") if is_break else ("continue", "a loop")
     message = f"'{word}' cannot leave 'finally'" if frame.in_finally else f"'{word}' must be inside {needs}"
@@ -190,7 +207,9 @@ def _try(context: Context, node: tree.Try, into: Statements) -> None:
     taken: list[Type] = []
     catches = tuple([_catch(context, each, taken) for each in node.catches])
     frame.in_catch, frame.in_finally, frame.breakable, frame.in_loop = False, True, False, False
+    jumps, frame.case_jumps = frame.case_jumps, None
     finally_body = None if node.finally_body is None else check_block(context, node.finally_body)
+    frame.case_jumps = jumps
     frame.in_catch, frame.in_finally, frame.breakable, frame.in_loop = around
     into.append(typed.Try(node.span, body, catches, finally_body))
 
@@ -289,5 +308,6 @@ RULES: Mapping[type, Callable[[Context, Any, Statements], None]] = {
     tree.Using: _using,
     tree.RunAs: _run_as,
     tree.Goto: check_goto,
+    tree.GotoCase: case_jumps.check_goto_case,
     tree.ErrorStatement: _syntax_error,
 }

@@ -514,6 +514,8 @@ class SwitchSection(Node, frozen=True):
 class Switch(Node, frozen=True):
     subject: Expression
     sections: tuple[SwitchSection, ...]
+    has_jumps: bool = False
+    """Whether `goto case` or `goto default` stands anywhere inside it."""
 
 
 class Break(Node, frozen=True):
@@ -564,6 +566,12 @@ class Goto(Node, frozen=True):
     fresh: bool
 
 
+class GotoCase(Node, frozen=True):
+    """The value is None for `goto default`."""
+
+    value: Expression | None
+
+
 class ErrorStatement(Node, frozen=True):
     """Stands where the parser has already reported a mistake. It may have returned, moved or declared anything."""
 
@@ -587,5 +595,6 @@ Statement = (
     | Using
     | RunAs
     | Goto
+    | GotoCase
     | ErrorStatement
 )
