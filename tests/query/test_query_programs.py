@@ -37,6 +37,8 @@ bool IsLong(int pages) => pages > 500;
         ('Book.Count(b => b.Title.Split(",").Length > 1)', "cannot run"),
         ('Book.Select(b => $"{b.Bought:yyyy}").ToList()', "the formatting of a 'DateTime'"),
         ("Book.Select(b => new Book { Title = b.Title }).ToList()", "'new Book', which inserts a row"),
+        ("Shelf.SelectMany(s => s.Books.Take(2)).ToList()", "'Take' inside 'SelectMany'"),
+        ("Book.SelectMany(b => new[] { 1, 2 }).ToList()", "anything but an entity's rows"),
         ("Book.OrderBy(b => b.Shelf).ToList()", "a comparison of 'Shelf' values"),
         ('Book.Select(b => new Card(b.Title)).Count(c => c.Title == "x")', "no initialiser in the query sets"),
     ],

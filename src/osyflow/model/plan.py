@@ -12,6 +12,8 @@ import msgspec
 from msgspec import Struct
 
 Verb = Literal["read", "create", "update", "delete"]
+ROW_BY_ROW = frozenset({"Where", "Select", "OrderBy", "OrderByDescending", "ThenBy", "ThenByDescending"})
+"""The operators that treat a row the same whatever other rows there are."""
 
 
 class Node(Struct, frozen=True, tag=True, array_like=True):

@@ -19,7 +19,6 @@ from osyflow.query.shapes import Composite
 from osyflow.query.statements import Draft, Statement
 from osyflow.query.translator import Translator
 
-_ROW_BY_ROW = frozenset({"Where", "Select", "OrderBy", "OrderByDescending", "ThenBy", "ThenByDescending"})
 _ONE_VALUE = AGGREGATING | {"First", "FirstOrDefault", "Last", "LastOrDefault"}
 _PARENT = plan.Variable(0)
 _ASK_ALONE = object()
@@ -33,7 +32,7 @@ def run_on_children(
     parent, *others = arguments
     if not links:
         return reader.children(parent, reader.catalog.schema.entities[source.entity], source.reference)
-    is_list = all(link.operator in _ROW_BY_ROW for link in links)
+    is_list = all(link.operator in plan.ROW_BY_ROW for link in links)
     # Objects are left out because each run must make its own.
     if parsed.kept or parsed.lists or parsed.makes_objects or not (is_list or links[-1].operator in _ONE_VALUE):
         return alone()
@@ -83,7 +82,8 @@ def _compose(draft: Draft, key: tuple[str, Outline, bool]) -> Statement:
     total: plan.Expression = replace(source, parent=_PARENT)
     for link in links:
         total = replace(link, source=total)
-    value = translator.shape(total, scope.bind(_PARENT.number, select.element))
+    assert isinstance(total, plan.Apply)
+    value = translator.operators.result(total, scope.bind(_PARENT.number, select.element), demands=False)
     select.element = Composite((), (select.element, value))
     final = links[-1]
     # Where there is no value and null is not one, the query must throw.

@@ -6,7 +6,12 @@ from decimal import Decimal
 from typing import Any
 
 from osyflow.library import arithmetic
-from osyflow.library.errors import InvalidOperationException, OsyException, SwitchExpressionException
+from osyflow.library.errors import (
+    ArgumentOutOfRangeException,
+    InvalidOperationException,
+    OsyException,
+    SwitchExpressionException,
+)
 from osyflow.model.plan import Kind
 from osyflow.query.encoding import STORAGE, decoder_of
 from osyflow.query.statements import Draft
@@ -168,6 +173,9 @@ def _thrower(name: str, exception: type[OsyException], message: str) -> Routine:
 UNMATCHED = _thrower(
     "osy_unmatched", SwitchExpressionException, "Non-exhaustive switch expression failed to match its input."
 )
+EMPTY = _thrower("osy_empty", InvalidOperationException, "Sequence contains no elements")
+NO_MATCH = _thrower("osy_no_match", InvalidOperationException, "Sequence contains no matching element")
+NO_ELEMENT_AT = _thrower("osy_no_element_at", ArgumentOutOfRangeException, "Index was out of range.")
 SEVERAL = _thrower("osy_several", InvalidOperationException, "Sequence contains more than one element")
 SEVERAL_MATCH = _thrower(
     "osy_several_match", InvalidOperationException, "Sequence contains more than one matching element"

@@ -73,10 +73,16 @@ class Operators:
         select.limit = str(count)
         return select
 
-    def result(self, node: plan.Apply, scope: Scope) -> Shape:
-        """The value of a final operator, as a subquery. It is null where code would throw for want of a row."""
+    def result(self, node: plan.Apply, scope: Scope, *, demands: bool = True) -> Shape:
+        """The value of a final operator, as a subquery.
+
+        Where code would throw for want of a row, `First` and its like throw too, unless this is a rule or `demands`
+        is false. Then they are null, as an aggregate always is.
+        """
         if node.operator in PICKING:
-            return self._pick(node, scope)
+            picked = self._pick(node, scope)
+            is_lenient = node.operator.endswith("OrDefault") or scope.trusted or not demands
+            return picked if is_lenient else self._demand(picked, node, scope)
         if (total := grouping.aggregate_in_place(self, node, scope)) is not None:
             return total
         if node.operator == "Any":
@@ -134,6 +140,10 @@ class Operators:
         operator = node.operator
         if operator == "Where":
             return self._where(select, node, scope)
+        if operator == "SelectMany":
+            assert node.operand is not None
+            outer = select.nest()
+            return self.sequence(node.operand, scope.bind(node.variable, outer.element)).for_each_of(outer)
         if operator == "Distinct":
             return grouping.distinct(self._translator, select, scope)
         if operator in ("Skip", "Take"):
@@ -191,6 +201,22 @@ class Operators:
             default = self.draft.literal(default_of(node.kind, self.draft.catalog), node.kind)
             return scalars.coalesce(self.draft, picked, default, node.kind)
         return picked
+
+    def _demand(self, picked: Shape, node: plan.Apply, scope: Scope) -> Shape:
+        is_fine = self.picked(node, scope, 1).exists()
+        source = node.source
+        while isinstance(source, plan.Apply):
+            source = source.source
+        if isinstance(source, plan.Children):
+            # A path through a null reference gives null.
+            is_fine = disjoin((self._translator.is_null(self._translator.shape(source.parent, scope), scope), is_fine))
+        thrower = functions.EMPTY if node.operand is None else functions.NO_MATCH
+        thrower = functions.NO_ELEMENT_AT if node.operator == "ElementAt" else thrower
+
+        def export(term: Term) -> Term:
+            return scalars.choose(self.draft, is_fine, term, functions.throw(self.draft, thrower, term.kind), term.kind)
+
+        return transplant(picked, export)
 
     def _has_several(self, node: plan.Apply, scope: Scope) -> Term:
         if not node.operator.startswith("Single"):

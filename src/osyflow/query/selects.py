@@ -27,6 +27,7 @@ class Select:
         self.limit = ""
         self.offset = ""
         self.is_overlaid = False
+        self.joined_to: Nested | None = None
 
     @property
     def is_paged(self) -> bool:
@@ -46,6 +47,17 @@ class Select:
         outer = Select(self.draft, nested, nested.alias, transplant(self.element, nested.export), order)
         outer.sorted_by = self.sorted_by
         return outer
+
+    def for_each_of(self, outer: Select) -> Select:
+        """These rows for each row of `outer`, which has just been nested, and whose columns they may use."""
+        assert isinstance(outer.source, Nested)
+        if self.is_overlaid:
+            # The conditions cannot move into the overlay, and must not meet the stored rows that it replaces.
+            self.source = f"(SELECT * FROM {self.source} AS {self.alias}{_fence(self.draft)})"
+            self.is_overlaid = False
+        self.joined_to = outer.source
+        self.order, self.sorted_by = [*outer.order, *self.order], 0
+        return self
 
     def ordering(self) -> str:
         keys = []
@@ -79,6 +91,8 @@ class Select:
             stored, union, pending = source[1:-1].partition(" UNION ALL ")
             page = f"{_where(condition)} {self.ordering()} LIMIT {self.limit} + {self.offset or 0}"
             source = f"((SELECT * FROM ({stored}) AS {self.alias}{page}){union}{pending})"
+        if self.joined_to is not None:
+            source = f"{self.joined_to.render()} AS {self.joined_to.alias}, {source}"
         text = f"SELECT {', '.join(columns) or 1} FROM {source} AS {self.alias}{_where(condition)}"
         if self.grouping:
             text += " GROUP BY " + ", ".join(self.grouping)

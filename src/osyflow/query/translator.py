@@ -138,7 +138,7 @@ class Translator:
             same = self.equal(self.shape(operands[0], scope), self.shape(operands[1], scope), scope)
             return same if operator == "==" else negate(same)
         if operator == "is null":
-            return self._is_null(self.shape(operands[0], scope), scope)
+            return self.is_null(self.shape(operands[0], scope), scope)
         if operator == "?:":
             condition = self._condition(operands[0], scope)
             if condition is TRUE or condition is FALSE:
@@ -197,7 +197,7 @@ class Translator:
         shape = self.shape(node, scope)
         return self.rows.identity(shape, scope) if isinstance(shape, Row) else scalar(shape)
 
-    def _is_null(self, shape: Shape, scope: Scope) -> Term:
+    def is_null(self, shape: Shape, scope: Scope) -> Term:
         if isinstance(shape, Row):
             return is_null(self.rows.identity(shape, scope))
         if isinstance(shape, Composite) and shape.present is not None:

@@ -46,7 +46,7 @@ _ON_ENTITIES = ("MinBy", "MaxBy", "ElementAt", "ElementAtOrDefault", "Order", "O
 """The database runs these, except on a child collection, which is loaded."""
 
 NAMES = (
-    *("Where", "Select", "GroupBy", "Include", "Skip", "Take", "Distinct", "ToList", "All", "Contains"),
+    *("Where", "Select", "SelectMany", "GroupBy", "Include", "Skip", "Take", "Distinct", "ToList", "All", "Contains"),
     *_ORDERINGS,
     *_PICKS,
     *_TALLIES,
@@ -77,6 +77,11 @@ def _forms(name: str, element: Type) -> list[Candidate]:
         "Where": Candidate(test, same),
         "All": Candidate(test, BOOL),
         "Select": selecting(query_of(_RESULT)),
+        "SelectMany": Candidate(
+            (Formal("selector", delegate_of((element,), Builtin("IEnumerable", (_RESULT,)))),),
+            query_of(_RESULT),
+            variables=("R",),
+        ),
         "GroupBy": selecting(query_of(Builtin("IGrouping", (_RESULT, element)))),
         "Skip": Candidate((Formal("count", INT),), same),
         "Take": Candidate((Formal("count", INT),), same),
@@ -145,7 +150,7 @@ def _is_operator(name: str, node: tree.Call, source: typed.Expression) -> bool:
         return len(node.arguments) == (0 if name.startswith("Order") else 1) and not _is_of_children(source)
     if name in _BULK:
         return True
-    if name not in NAMES or len(node.arguments) > 1:
+    if name not in NAMES or len(node.arguments) > 1 or (name == "SelectMany" and _is_of_children(source)):
         return False
     return all(not isinstance(each.value, tree.Lambda) or len(each.value.parameters) != 2 for each in node.arguments)
 

@@ -16,7 +16,7 @@ BOOL = plan.Kind("bool")
 
 _CHAINING = frozenset(
     {"Where", "Select", "OrderBy", "OrderByDescending", "ThenBy", "ThenByDescending", "GroupBy"}
-    | {"Skip", "Take", "Distinct", "Order", "OrderDescending"}
+    | {"SelectMany", "Skip", "Take", "Distinct", "Order", "OrderDescending"}
 )
 _FINAL = frozenset(
     {"First", "FirstOrDefault", "Single", "SingleOrDefault", "Last", "LastOrDefault", "Contains"}
@@ -387,13 +387,24 @@ class Lowering:
         number = self._variables
         self._bound[closure.parameters[0]] = plan.Variable(number)
         self._assignable.update(closure.locals)
-        body = self.value(closure.expression)
+        body = self._joined(closure.expression) if operator == "SelectMany" else self.value(closure.expression)
         del self._bound[closure.parameters[0]]
         if operator.startswith(("OrderBy", "ThenBy", "Min", "Max")):
             self._require_comparable(closure.expression, closure.expression.type)
         if kind is not None and operator in ("MinBy", "MaxBy"):
             return _first_by(source, operator, number, body, kind)
         return plan.Apply(source, operator, number, body, kind)
+
+    def _joined(self, node: typed.Expression) -> plan.Expression:
+        """The rows that `SelectMany` gives for an element. SQLite has no lateral join, so they cannot be a subquery."""
+        source = rows = self._sequence(node)
+        while isinstance(source, plan.Apply) and source.operator in plan.ROW_BY_ROW:
+            source = source.source
+        if isinstance(source, plan.Apply):
+            raise Untranslatable(node.span, f"'{source.operator}' inside 'SelectMany'")
+        if not isinstance(source, plan.Rows | plan.Children):
+            raise Untranslatable(node.span, "'SelectMany' of anything but an entity's rows or a child collection")
+        return rows
 
     def _require_comparable(self, node: typed.Expression, type_: types.Type) -> None:
         if self.kind(type_).name in ("object", "row", "bytes"):
