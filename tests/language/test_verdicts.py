@@ -39,6 +39,8 @@ def compiled(*texts):
         ("void F(int n) { switch (n) { case 1: goto default; } }", "misplaced-jump", "no 'default'"),
         ("void F(int n) { switch (n) { case 1: while (true) goto case 1; } }", "misplaced-jump", "a loop"),
         ("void F(int n) { switch (n) { case 1: goto case n; } }", "constant-required", "constant"),
+        ("int F(int n) => n switch { _ => 1, 2 => 3 };", "duplicate-case", "every value"),
+        ("void F(Buoy b) { b?.Chained = null; }", "not-assignable", "read-only"),
         ("void F() { goto default; }", "misplaced-jump", "inside a 'switch'"),
     ],
 )

@@ -5,16 +5,25 @@ from osyflow.check.code import operators, places
 from osyflow.check.code.context import Context, after, discard, invalid
 from osyflow.check.code.conversions import cast, convert, expect, fits
 from osyflow.check.code.relations import NUMERIC_OR_CHAR
-from osyflow.check.types import BYTE, CHAR, INT, Nullable, is_enum, underlying
+from osyflow.check.types import BYTE, CHAR, ERROR, INT, Nullable, is_enum, nullable, underlying
 from osyflow.syntax import tree
 
 
 def check_assignment(context: Context, node: tree.Assignment) -> typed.Expression:
-    span, symbol, written = node.span, node.operator, node.target
+    symbol, written = node.operator, node.target
     if symbol is None and isinstance(written, tree.Name) and written.text == "_" and context.scope.find("_") is None:
         return context.value(node.value)
     context.assigned = written.span if symbol is None else None
-    place = context.value(written)
+    return _assign(context, context.value(written), node)
+
+
+def _assign(context: Context, place: typed.Expression, node: tree.Assignment) -> typed.Expression:
+    span, symbol = node.span, node.operator
+    if isinstance(place, typed.ConditionalAccess):
+        stored = _assign(context, place.access, node)
+        if stored.type == ERROR:
+            return stored
+        return typed.ConditionalAccess(span, nullable(stored.type), place.target, place.local, stored)
     if not places.check_writable(context, place):
         discard(context.operand(node.value))
         return invalid(span)

@@ -1,5 +1,7 @@
 """Patterns, lowered to conditions: `is`, `as`, and switch expressions."""
 
+import math
+
 from osyflow.check import typed
 from osyflow.check.code import chains, indexing, members, names, operators, relations, targeted
 from osyflow.check.code.context import Context, Operand, after, invalid, read
@@ -22,6 +24,9 @@ from osyflow.check.types import (
 )
 from osyflow.diagnostics import Label, Span
 from osyflow.syntax import tree
+
+_ANYTHING = object()
+"""Stands among the constants that a switch has taken, once a case takes every value."""
 
 
 def check_is(context: Context, node: tree.Is) -> typed.Expression:
@@ -147,11 +152,23 @@ def _compare(
         return context.error("constant-required", constant.span, "a pattern needs a constant", hint)
     plain = underlying(subject.type)
     if constant.type == NULL or plain == constant.type:
-        return operators.binary(context, symbol, subject, constant, span)
+        return _relate(context, symbol, subject, constant, span)
     if is_value_type(plain) or not fits(constant, plain):
         return operators.binary(context, symbol, subject, convert(context, constant, plain), span)
     test, narrowed = _narrow(context, subject, constant.type, span)
-    return operators.logical("&&", [test, operators.binary(context, symbol, narrowed, constant, span)], span)
+    return operators.logical("&&", [test, _relate(context, symbol, narrowed, constant, span)], span)
+
+
+def _relate(
+    context: Context, symbol: str, subject: typed.Expression, constant: typed.Expression, span: Span
+) -> typed.Expression:
+    """Unlike `==`, a pattern takes not-a-number to be itself."""
+    value = constant.value if isinstance(constant, typed.Constant) else None
+    if symbol != "==" or not (isinstance(value, float) and math.isnan(value)):
+        return operators.binary(context, symbol, subject, constant, span)
+    effects: list[typed.Expression] = []
+    subject = context.repeatable(subject, effects)
+    return after(effects, operators.binary(context, "!=", subject, subject, span))
 
 
 def _match_property(context: Context, owner: typed.Expression, node: tree.Subpattern) -> typed.Expression:
@@ -215,6 +232,13 @@ def match_case(
 ) -> typed.Expression:
     """One case of a switch. `seen` holds the constants that earlier cases have taken."""
     test = match(context, subject, pattern)
+    if _ANYTHING in seen:
+        related = [Label(seen[_ANYTHING], "taken here")]
+        context.error(
+            "duplicate-case", pattern.span, "an earlier case takes every value", "Move this above it.", related
+        )
+    elif guard is None and isinstance(pattern, tree.DiscardPattern | tree.VarPattern):
+        seen[_ANYTHING] = pattern.span
     if guard is not None:
         return operators.logical("&&", [test, condition(context, guard)], pattern.span)
     if isinstance(pattern, tree.ConstantPattern) and (key := case_key(test)) is not None:

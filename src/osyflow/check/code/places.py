@@ -47,7 +47,7 @@ def _problem(context: Context, place: typed.Expression, initializing: bool) -> t
     if isinstance(place, typed.LibraryCall) and is_settable(place.member):
         return None
     if isinstance(place, typed.ConditionalAccess):
-        return "'?.' cannot be assigned through", "Test for null with 'if' first."
+        return "'?.' can only be assigned through with '=', '+=' and the like", "Test for null with 'if' first."
     return "this cannot be assigned", "Only a variable, a field, a settable property or an item can be."
 
 
