@@ -23,10 +23,17 @@ _WITHOUT_MIN_AND_MAX = frozenset({"enum", "bool", "Guid"})
 
 
 def group(translator: Translator, node: plan.Apply, scope: Scope) -> Select:
+    """`node` is a `GroupBy`, or the `GroupBy elements` after one, whose lambda gives what the groups hold."""
+    shaping = None
+    if node.operator == "GroupBy elements":
+        assert isinstance(node.source, plan.Apply)
+        node, shaping = node.source, node
+
     def everything() -> Select:
         select = translator.operators.sequence(node.source, scope).unpaged()
         key = translator.settle(translator.operators.lambda_of(node, select.element, scope), scope)
-        select.element = Composite(("", ""), (key, select.element))
+        member = select.element if shaping is None else translator.operators.lambda_of(shaping, select.element, scope)
+        select.element = Composite(("", ""), (key, member))
         return select
 
     select = everything()

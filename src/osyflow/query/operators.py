@@ -31,7 +31,7 @@ class Operators:
         """A new `Select` of the elements, which the caller may go on building."""
         chain: list[tuple[plan.Apply, Scope]] = []
         while True:
-            if isinstance(node, plan.Apply) and node.operator != "GroupBy":
+            if isinstance(node, plan.Apply) and not node.operator.startswith("GroupBy"):
                 chain.append((node, scope))
                 node = node.source
             elif isinstance(node, plan.Kept):

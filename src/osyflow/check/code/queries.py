@@ -73,6 +73,14 @@ def _forms(name: str, element: Type) -> list[Candidate]:
         return [Candidate((), returns), Candidate(test, returns)]
     if name in _AGGREGATES:
         return [Candidate((), element), selecting(_RESULT)]
+    if name == "GroupBy":
+        member = TypeVariable("E")
+        key = Formal("keySelector", delegate_of((element,), _RESULT))
+        shaped = Formal("elementSelector", delegate_of((element,), member))
+        return [
+            Candidate((key,), query_of(Builtin("IGrouping", (_RESULT, element))), variables=("R",)),
+            Candidate((key, shaped), query_of(Builtin("IGrouping", (_RESULT, member))), variables=("R", "E")),
+        ]
     others = {
         "Where": Candidate(test, same),
         "All": Candidate(test, BOOL),
@@ -82,7 +90,6 @@ def _forms(name: str, element: Type) -> list[Candidate]:
             query_of(_RESULT),
             variables=("R",),
         ),
-        "GroupBy": selecting(query_of(Builtin("IGrouping", (_RESULT, element)))),
         "Skip": Candidate((Formal("count", INT),), same),
         "Take": Candidate((Formal("count", INT),), same),
         "Contains": Candidate((Formal("value", element),), BOOL),
@@ -150,6 +157,8 @@ def _is_operator(name: str, node: tree.Call, source: typed.Expression) -> bool:
         return len(node.arguments) == (0 if name.startswith("Order") else 1) and not _is_of_children(source)
     if name in _BULK:
         return True
+    if name == "GroupBy" and len(node.arguments) == 2 and not _is_of_children(source):
+        return all(isinstance(each.value, tree.Lambda) and len(each.value.parameters) == 1 for each in node.arguments)
     if name not in NAMES or len(node.arguments) > 1 or (name == "SelectMany" and _is_of_children(source)):
         return False
     return all(not isinstance(each.value, tree.Lambda) or len(each.value.parameters) != 2 for each in node.arguments)

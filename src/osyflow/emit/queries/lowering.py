@@ -373,6 +373,10 @@ class Lowering:
             )
         if not operands:
             return plan.Apply(source, operator, kind=kind)
+        if operator == "GroupBy" and len(operands) == 2:
+            return self._apply(
+                node, self._apply(node, source, operator, operands[:1]), "GroupBy elements", operands[1:]
+            )
         operand = operands[0]
         if len(operands) == 1 and operator in _TAKING_A_VALUE:
             if operator != "Contains" and self._needs_database(operand):
