@@ -41,6 +41,9 @@ def compiled(*texts):
         ("void F(int n) { switch (n) { case 1: goto case n; } }", "constant-required", "constant"),
         ("int F(int n) => n switch { _ => 1, 2 => 3 };", "duplicate-case", "every value"),
         ("void F(Buoy b) { b?.Chained = null; }", "not-assignable", "read-only"),
+        ("class A { static int F(this int n) => n; }", "invalid-parameter", "static class"),
+        ("static class A { static int F(int m, this int n) => n; }", "invalid-parameter", "first"),
+        ("static class A { public static int G(this long n) => 1; } int F() => 1.G();", "unknown-member", "'G'"),
         ("void F() { goto default; }", "misplaced-jump", "inside a 'switch'"),
     ],
 )

@@ -14,13 +14,14 @@ ValueSymbol = Variable | Policy | Principal
 class Namespace:
     """Types, workflows, values and functions have a table each, because position decides which one a name means."""
 
-    __slots__ = ("functions", "types", "values", "workflows")
+    __slots__ = ("extensions", "functions", "types", "values", "workflows")
 
     def __init__(self) -> None:
         self.types: dict[str, TypeSymbol] = {}
         self.workflows: dict[str, Workflow] = {}
         self.values: dict[str, ValueSymbol] = {}
         self.functions: dict[str, list[Function]] = {}
+        self.extensions: dict[str, list[Function]] = {}
 
 
 class Scope:
@@ -55,6 +56,13 @@ class Scope:
     def functions(self, name: str, qualifier: tuple[str, ...] = ()) -> list[Function]:
         levels = self._search(qualifier)
         return self._nearest([[f for n in level for f in n.functions.get(name, ())] for level in levels])
+
+    def add_extension(self, method: Function) -> None:
+        self._namespaces[self.name].extensions.setdefault(method.name, []).append(method)
+
+    def extensions(self, name: str) -> list[list[Function]]:
+        """The extension methods of every level, nearest first, since it takes the receiver to choose a level."""
+        return [[f for n in level for f in n.extensions.get(name, ())] for level in self._levels]
 
     def is_namespace(self, parts: tuple[str, ...]) -> bool:
         """Whether the dotted name is one of the program's namespaces, or the start of one."""

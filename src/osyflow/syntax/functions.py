@@ -6,7 +6,7 @@ from osyflow.syntax.tokens import NAME
 
 _ARGUMENT_MODES: dict[str, tree.ArgumentMode] = {"out": "out", "ref": "ref"}
 _PARAMETER_MODES: dict[str, tree.ParameterMode] = {"out": "out", "ref": "ref", "params": "params"}
-_UNSUPPORTED_ON_PARAMETERS = {"in": "in", "this": "extension", "[": "parameter attribute"}
+_UNSUPPORTED_ON_PARAMETERS = {"in": "in", "[": "parameter attribute"}
 
 
 def function(
@@ -46,6 +46,7 @@ def _parameter(cursor: Cursor) -> tree.Parameter:
     first = cursor.position
     if cursor.kind in _UNSUPPORTED_ON_PARAMETERS:
         unsupported.refuse(cursor, _UNSUPPORTED_ON_PARAMETERS[cursor.kind])
+    is_receiver = cursor.accept("this")
     mode = _PARAMETER_MODES.get(cursor.kind, "value")
     if mode != "value":
         cursor.advance()
@@ -54,7 +55,7 @@ def _parameter(cursor: Cursor) -> tree.Parameter:
         cursor.fail_expecting("a parameter's name", "Write each parameter as a type and then a name: 'int count'.")
     name = cursor.identifier("a parameter's name")
     default = expressions.expression(cursor) if cursor.accept("=") else None
-    return tree.Parameter(cursor.span_from(first), written, name, default, mode)
+    return tree.Parameter(cursor.span_from(first), written, name, default, mode, is_receiver)
 
 
 def starts_lambda(cursor: Cursor) -> bool:

@@ -14,7 +14,6 @@ _FEATURES = {
     "destructor": ("destructors", "Clean up in a 'finally' block."),
     "enum base": ("enums with an underlying type", "Remove the type: enums are stored by name."),
     "event": ("events outside a workflow", "Move it into a workflow, or declare an [Event] class."),
-    "extension": ("extension methods", "Remove 'this', and call it as a function."),
     "fixed": ("'fixed' statements", "Use arrays and lists."),
     "generic": ("generic types and functions of your own", "Write it for the types that you need."),
     "in": ("'in' parameters and arguments", "Remove 'in'."),

@@ -122,6 +122,8 @@ def _signature(context: Context, node: tree.Function) -> LocalFunction:
         context.unsupported(node.name.span, "an attribute or modifier on a local function", "Move it to the top level.")
     formals, parameters = [], []
     for each in node.parameters:
+        if each.is_receiver:
+            context.unsupported(each.span, "'this' on a local function's parameter", "Move it to a 'static class'.")
         type_ = ERROR if each.type is None else value_type(context, each.type)
         default = None if each.default is None else _constant(context, each.default, type_, each.span)
         formals.append(Formal(each.name.text, type_, each.mode, default))

@@ -1,7 +1,7 @@
 """A name, and the members, calls and indexes after it. A chain is walked in a loop, so it may be of any length."""
 
 from osyflow.check import typed
-from osyflow.check.code import calls, fan_out, indexing, intrinsics, members, names, queries
+from osyflow.check.code import calls, extensions, fan_out, indexing, intrinsics, members, names, queries
 from osyflow.check.code.context import Context, Operand, Pending, after, invalid, read
 from osyflow.check.code.conversions import convert, default_value, enum_names, retype, unwrap
 from osyflow.check.code.names import EngineName, Name, NamespaceName, Qualifier, SlotName, TypeName, WorkflowName
@@ -251,6 +251,8 @@ def _call_member(
             return special
         target = unwrap(owner)
         found = members.overloads(context, target.type, name.text)
+        if not found and (extended := extensions.call_extension(context, owner, name.text, node)) is not None:
+            return extended
     if not found:
         callee = _as_value(context, _read_member(context, owner, name, node.callee.span, through_base))
         return calls.invoke(context, callee, node)

@@ -215,8 +215,8 @@ class PendingLambda(PendingFunction):
         if node.is_async:
             context.unsupported(node.span, "an 'async' lambda", "Declare an 'async' function, and call that.")
         for parameter in node.parameters:
-            if parameter.mode != "value" or parameter.default is not None:
-                what = "a lambda's parameter with a default, 'out', 'ref' or 'params'"
+            if parameter.mode != "value" or parameter.default is not None or parameter.is_receiver:
+                what = "a lambda's parameter with a default, 'out', 'ref', 'params' or 'this'"
                 context.unsupported(parameter.span, what, "Declare a function instead.")
 
     def takes(self, count: int) -> bool:

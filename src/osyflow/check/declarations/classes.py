@@ -28,7 +28,10 @@ def declare_class(declarer: Declarer, declared: Class, node: tree.Class | tree.I
         elif isinstance(written, tree.Property):
             _add_member(declarer, declared, declare_property(declarer, written, scope, declared))
         else:
-            _add_member(declarer, declared, declare_method(declarer, written, scope, declared))
+            method = declare_method(declarer, written, scope, declared)
+            _add_member(declarer, declared, method)
+            if written.parameters and written.parameters[0].is_receiver:
+                scope.add_extension(method)
     base = declared.base
     if base is not None and not declared.constructors and declared.library_base is None and not is_made_bare(base):
         message = f"'{declared.name}' needs a constructor, because that of '{base.name}' takes arguments"

@@ -56,6 +56,10 @@ def declare_parameters(
         parameter.key = f"{prefix}{signature}.{parameter.name}"
         if parameter.name and (first := seen.setdefault(parameter.name, parameter)) is not parameter:
             declarer.report.duplicate(f"the parameter '{parameter.name}'", parameter.span, first.span)
+        if node.is_receiver and not _can_receive(node, nodes, owner):
+            message = "only a plain first parameter of a method in a static class can be 'this'"
+            hint = "Remove 'this', or move the method to a 'static class'."
+            declarer.report.error("invalid-parameter", parameter.span, message, hint)
         if node.default is not None:
             key, title = f"{parameter.key}.default", f"the default of '{parameter.name}'"
             parameter.default = declarer.code(
@@ -63,6 +67,11 @@ def declare_parameters(
             )
     _check_order(declarer, parameters)
     return parameters, signature
+
+
+def _can_receive(node: tree.Parameter, nodes: Sequence[tree.Parameter], owner: Class | Entity | None) -> bool:
+    is_plain = node.mode == "value" and node.default is None
+    return is_plain and node is nodes[0] and isinstance(owner, Class) and owner.is_static
 
 
 def _check_order(declarer: Declarer, parameters: tuple[Parameter, ...]) -> None:

@@ -188,6 +188,8 @@ class Parameter(Node, frozen=True):
     name: Identifier
     default: Expression | None = None
     mode: ParameterMode = "value"
+    is_receiver: bool = False
+    """It is marked `this`."""
 
 
 class Lambda(Node, frozen=True):
