@@ -37,8 +37,8 @@ class Draft(Struct, eq=False):
     _unstored: set[RunKey] = set()
     _jobs: dict[JobKey, Job | None] = {}
     _mail: dict[RunKey, dict[JobKey, Job]] = {}
-    _up_to_date: set[RunKey] | None = None
-    """The runs whose mail is no older than any stored run here, and so holds all that those have sent."""
+    _up_to_date: set[RunKey] = set()
+    """The runs whose mail was read after every stored run here, and so holds all that those have sent."""
     _parts: dict[RunKey, dict[int, str | None]] = {}
 
     def stage(self, change: Change) -> None:
@@ -60,11 +60,11 @@ class Draft(Struct, eq=False):
             elif mail := self._mail.get(key[:2]):
                 mail.pop(key, None)
 
-    def run(self, key: RunKey, expected: Job | None = None) -> Run | None:
+    def run(self, key: RunKey, expected: Job) -> Run | None:
         """The run, for a step that is about to change it. If its only mail is `expected`, that need not be read."""
         if key not in self._runs:
             run, mail = self._read_run(key)
-            if expected is not None and mail == expected.id and expected.attempts == 0:
+            if mail == expected.id and expected.attempts == 0:
                 self._jobs.setdefault(expected.key, expected)
                 self._mail[key] = {expected.key: expected} | self._mail.get(key, {})
             elif mail is not None:
@@ -73,8 +73,9 @@ class Draft(Struct, eq=False):
             if run is None:
                 self._unstored.add(key)
             else:
-                self._up_to_date = {key}
-        elif self._up_to_date and key not in self._up_to_date and key[0] not in self._created and self._mail.get(key):
+                self._up_to_date.clear()
+            self._up_to_date.add(key)
+        elif key[0] not in self._created and key not in self._up_to_date and expected.kind != "wake":
             self._up_to_date.add(key)
             self._runs[key] = self._read_mail(key, self._runs[key])
         return self._runs[key]
