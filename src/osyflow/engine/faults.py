@@ -106,6 +106,8 @@ def _record(step: Step, error: OsyException, bodies: tuple[int, ...], *, cleanup
     now = step.engine.world.now()
     due_at = None if exhausted else policy.next_attempt(now, attempts, step.random)
     successor = replace(failed, due_at=due_at, attempts=attempts, holder=None)
+    if failed.kind == "await":  # its waiter has been admitted, and may have left again by the time of the retry
+        successor = replace(successor, details=replace(failed.details, waiter=None))
     if exhausted and not rescuing and not cleanup and step.on_faulted is not None:
         details = Details(values=_packed(step, error), strands=bodies, actor=job.details.actor, failed=successor)
         successor, exhausted = step.new_job("rescue", step.key, details), False
