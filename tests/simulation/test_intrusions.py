@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from osyflow import data, project
-from osyflow.engine import caller, opening
+from osyflow.engine import caller, dispatcher, inspection, opening
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
 from osyflow.library.errors import ConflictException
@@ -302,3 +302,40 @@ def test_a_cycle_of_waits_that_two_workers_close_at_once_is_a_fault(scene):
         stage.clear()
         with pytest.raises(Breach, match="status='Faulted'"):
             Intrusion(stage, moment, close_the_cycle, lambda _: None).run()
+
+
+def test_a_job_that_an_operator_retries_twice_is_done_once(scene):
+    source = """
+    enum Stage { Set, Rung }
+    entity Alarm { bool Mended; int Rings; Stage Status; }
+    workflow AlarmFlow {
+      Tracks = Alarm.Status; Autostart = true; Initial = Set;
+      Retry { Attempts = 1; }
+      state Set {
+        Expire = TimeSpan.Zero;
+        on Expire {
+          if (!this.Item.Mended) { throw new InvalidOperationException("broken"); }
+          this.Item.Rings += 1;
+          goto Rung;
+        }
+      }
+      terminal success Rung { }
+    }
+    void Prepare() { new Alarm { }; }
+    Alarm Mend() { var alarm = Alarm.Single(); alarm.Mended = true; return alarm; }
+    """
+
+    def retry(context):
+        context.retry("AlarmFlow", run(context, "Mend"))
+
+    def fail_and_retry(context):
+        [(key, _)] = inspection.all_runs(context.engine)
+        dispatcher.perform_jobs(context.engine, inspection.read_jobs(context.engine, key), awaited=True)
+        retry(context)
+
+    def retry_later(context):
+        context.engine.world.simulation.now += 1
+        retry(context)
+
+    for outcome in scene(source).outcomes(retry_later, fail_and_retry):
+        assert "1, 'Rung')" in outcome

@@ -170,7 +170,7 @@ class Flight:
             # Only its claimer takes a wake-up, so waiting is no reason to doubt that it is still there.
             is_sure = self._sure or (job.kind == "wake" and job.holder is not None and not self.setbacks)
             stored = draft.job(job.key, job if is_sure else None)
-            if stored is None or stored.attempts != job.attempts:
+            if stored is None or stored.attempts != job.attempts or stored.due_at != job.due_at:
                 return
         if run is not None and run.code != versions.current.number and not (trigger.offered_move or run.holder):
             trigger.offered_move = True
