@@ -339,3 +339,30 @@ def test_a_job_that_an_operator_retries_twice_is_done_once(scene):
 
     for outcome in scene(source).outcomes(retry_later, fail_and_retry):
         assert "1, 'Rung')" in outcome
+
+
+def test_the_answer_to_an_outside_call_does_not_overtake_the_step_that_made_it(scene):
+    source = """
+    extern string Call(string what, Guid row, string key);
+    enum Stage { Open, Asked, Paid, Lapsed }
+    entity Bill { int Count; Stage Status; }
+    workflow BillFlow {
+      Tracks = Bill.Status; Autostart = true; Initial = Open;
+      event Ask(); event Pay();
+      state Open { on Ask { this.Item.Count += 1; Call("ask", this.Item.Id, Workflow.IdempotencyKey); goto Asked; } }
+      state Asked { Expire = TimeSpan.FromSeconds(3); on Expire { goto Lapsed; } on Pay { goto Paid; } }
+      terminal success Paid { }
+      terminal error Lapsed { }
+    }
+    void Prepare() { new Bill { }; }
+    bool Act0(int key) { BillFlow.RaiseAsk(Bill.Single()); return true; }
+    void TouchAndPay() { var bill = Bill.Single(); bill.Count += 10; BillFlow.RaisePay(bill); }
+    """
+
+    def answer_during_the_call(context):
+        if context.engine.database.read("SELECT 1 FROM osy_run WHERE holder IS NOT NULL"):
+            run(context, "TouchAndPay")
+
+    outcomes = list(scene(source).outcomes(answer_during_the_call))
+    assert any("Bill (11, 'Paid')" in outcome for outcome in outcomes)
+    assert not any("Bill (11, 'Lapsed')" in outcome for outcome in outcomes)

@@ -310,4 +310,8 @@ def _ahead_of(trigger: Trigger, mail: dict[JobKey, Job]) -> Job | None:
     job, first = trigger.job, next(iter(mail.values()))
     if first is job or first.key == job.key or job.kind == "migrate":
         return None
-    return first if job.key in mail or trigger.direct or first.kind == "resume" or first.order < job.order else None
+    if first.kind == "resume":
+        return first
+    if trigger.responses:  # it has called out and then lost a race, and the mail may be the answer to that call
+        return None
+    return first if job.key in mail or trigger.direct or first.order < job.order else None
