@@ -366,3 +366,20 @@ def test_the_answer_to_an_outside_call_does_not_overtake_the_step_that_made_it(s
     outcomes = list(scene(source).outcomes(answer_during_the_call))
     assert any("Bill (11, 'Paid')" in outcome for outcome in outcomes)
     assert not any("Bill (11, 'Lapsed')" in outcome for outcome in outcomes)
+
+
+def test_a_stop_that_has_no_attempt_left_goes_when_the_run_ends(scene):
+    source = """
+    enum Stage { Open, Shut }
+    entity Gate { bool Oiled; Stage Status; }
+    workflow GateFlow {
+      Tracks = Gate.Status; Autostart = true; Initial = Open;
+      Retry { Attempts = 1; }
+      state Open { exit { if (!this.Item.Oiled) { throw new InvalidOperationException("stiff"); } } }
+      terminal cancel Shut { }
+    }
+    void Prepare() { var gate = new Gate { }; Workflow.Stop(gate); gate.Oiled = true; Workflow.Stop(gate); }
+    """
+    stage = scene(source)
+    assert "GateFlow Cancelled" in "".join(Simulation(stage, 0, faults=False).run())
+    assert stage.store.read("SELECT kind FROM osy_job") == []

@@ -54,6 +54,14 @@ def _drop_retries(step: Step) -> None:
     step.run.faults = tuple(kept)
 
 
+def drop_failed_stops(step: Step) -> None:
+    """A stop's retry outlasts the visit, but has nothing to do once the run has ended."""
+    for fault in step.run.faults:
+        if fault.kind == "stop":
+            step.drop(fault.kind, fault.job)
+    step.run.faults = tuple(fault for fault in step.run.faults if fault.kind != "stop")
+
+
 def _already_cleaning(step: Step, live: list[Strand]) -> set[int]:
     """The strands that are parked in a `finally` or an undo, and the tasks that those await."""
     todo = []

@@ -191,5 +191,7 @@ def _end(step: Step, status: Status, message: str) -> None:
     run.status, run.message, run.begun = status, step.printable(message), True
     if run.clocks:
         clocks.disarm(step, run.clocks)
+    if run.faults:
+        abandoning.drop_failed_stops(step)
     if run.waiters:
         children.answer_all(step)
