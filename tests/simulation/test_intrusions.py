@@ -383,3 +383,29 @@ def test_a_stop_that_has_no_attempt_left_goes_when_the_run_ends(scene):
     stage = scene(source)
     assert "GateFlow Cancelled" in "".join(Simulation(stage, 0, faults=False).run())
     assert stage.store.read("SELECT kind FROM osy_job") == []
+
+
+RESCUED = """
+enum Stage { Open, Done }
+entity Mark { int Number; }
+entity Errand { Stage Status; }
+async Task Nap() { await Task.Delay(TimeSpan.FromSeconds(1)); }
+workflow ErrandFlow {
+  Tracks = Errand.Status; Autostart = true; Initial = Open;
+  Retry { Attempts = 1; }
+  state Open {
+    enter { await WAIT; throw new InvalidOperationException("late"); }
+    on Faulted(Exception e) { new Mark { }; }
+    Expire = TimeSpan.FromSeconds(9);
+    on Expire { goto Done; }
+  }
+  terminal success Done { }
+}
+void Prepare() { new Errand { }; }
+"""
+
+
+@pytest.mark.parametrize("wait", ["Nap()", "Task.WhenAll(Nap(), Nap())", "Task.WhenAny(Nap(), Nap())"])
+def test_a_body_that_fails_after_its_tasks_is_rescued_once_and_strands_none(scene, wait):
+    stage = scene(RESCUED.replace("WAIT", wait))
+    assert sum(line.startswith("Mark") for line in Simulation(stage, 0, faults=False).run()) == 1

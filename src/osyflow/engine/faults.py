@@ -151,12 +151,17 @@ def rescue(step: Step, job: Job) -> None:
     [error] = step.unpack(job.details.values)
     pending = Pending(body, "stop" if failed.kind == "stop" else "arm", [error], rescuing=True)
     woken = failed.details.strands if failed.kind in FOR_STRANDS else ()
+    to_replace = [step.strands.peek(number) for number in job.details.strands]
+    if to_replace and all(strand is None or strand.cleanup for strand in to_replace):
+        # Each task of a `WhenAny` can wake the body to its failure, and another's rescue has come first.
+        step.send(failed.kind, step.key, failed.details)
+        return
     found = map(step.strands.peek, dict.fromkeys((*job.details.strands, *woken)))
     strands = [strand for strand in found if strand is not None and strand.role != "done"]
     if bodies := [strand for strand in strands if strand.role in BODIES]:
         pending.role, pending.target = bodies[0].role, bodies[0].target
         if not step.run.undos_owed and not any(strand.child and strand.child.in_saga for strand in strands):
-            abandoning.drop_strands(step, strands)
+            abandoning.drop_strands(step, tasks.with_waiters(step, strands))
         else:  # a saga's finished steps are undone whatever becomes of its body
             abandoning.abandon(step, strands)
             if woken:

@@ -160,6 +160,17 @@ def _waits_for(step: Step, task: Strand, strand: Strand) -> bool:
     return False
 
 
+def with_waiters(step: Step, strands: Sequence[Strand]) -> list[Strand]:
+    """The strands, and all that wait for them at any distance."""
+    found, todo = dict[int, Strand](), list(strands)
+    while todo:
+        strand = todo.pop()
+        if strand.number not in found and strand.role != "done":
+            found[strand.number] = strand
+            todo += filter(None, map(step.strands.peek, strand.waiters))
+    return list(found.values())
+
+
 def finish(step: Step, task: Strand, value: Any, error: OsyException | None) -> None:
     """Record a task's result, and make ready whoever that frees."""
     strands = step.strands
