@@ -1,5 +1,7 @@
 """A query that takes long holds up only its own caller."""
 
+import time
+
 import pytest
 
 import osyflow
@@ -16,6 +18,17 @@ decimal Leaders(int places, int divisor) =>
   Score.Where(s => Score.Count(o => o.Points > s.Points) < places).Sum(s => s.Weight / divisor);
 
 int Pings() => Ping.Count();
+
+enum Stage { Open }
+entity Pot { int Coins; Stage Status; }
+void Drop(Pot pot) { pot.Coins += 1; }
+void Reward(Pot pot) { pot.Coins += Leaders(2, 1) > 0 ? 1000000 : 0; }
+workflow PotFlow {
+  Tracks = Pot.Status; Autostart = true; Initial = Open;
+  event Win();
+  state Open { on Win { Reward(this.Item); } }
+}
+void Win(Pot pot) { PotFlow.RaiseWin(pot); }
 """
 ROWS = 3000
 
@@ -64,3 +77,14 @@ def test_a_table_that_another_tool_has_locked_holds_up_only_its_readers(site, fi
         assert len(filled.find("Score", take=3)) == 3
         assert not blocked.done()
     assert blocked.result() == 0
+
+
+@pytest.mark.parametrize("function", ["Reward", "Win"])
+def test_its_caller_does_not_starve_on_a_row_that_others_keep_writing(filled, function):
+    pot, drops, deadline = filled.create("Pot"), 0, time.monotonic() + 20
+    slow = filled.submit(function, pot)
+    while not slow.done():
+        assert time.monotonic() < deadline
+        filled.call("Drop", pot)
+        drops += 1
+    assert filled.get("Pot", pot).Coins == 1_000_000 + drops

@@ -88,6 +88,11 @@ class Activity:
     def is_superseded(self) -> bool:
         return self.current is not self.engine.versions.current
 
+    @property
+    def lost_races(self) -> int:
+        """How often it has had to start again, if it is now first in line for a row."""
+        return 0
+
     def close(self) -> None:
         """Let go of everything. That breaks the cycles, so nothing waits for the garbage collector."""
         self.unit.close()

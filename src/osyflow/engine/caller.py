@@ -29,6 +29,7 @@ class Caller(Activity):
     repeatable = False
     """A function called from outside is, until it commits or calls out."""
     contested: Conflict | None = None
+    reruns = 0
     starts_at_once = True
     """False for a write that is not Osy#'s own, such as an import: the dispatcher starts its rows' runs."""
     origin: RunKey | None = None
@@ -43,6 +44,10 @@ class Caller(Activity):
     @property
     def has_changes(self) -> bool:
         return bool(self.unit.has_changes or self.jobs or self.writes)
+
+    @property
+    def lost_races(self) -> int:
+        return 0 if self.contested is None else self.reruns
 
     def recent(self, key: data.RowKey) -> list[Any] | None:
         return self._recent.get(key)
@@ -221,10 +226,10 @@ class Caller(Activity):
 
 def call[Result](engine: Engine, caller: str, work: Callable[[Caller], Any], finish: Callable[[Any], Result]) -> Result:
     """Run `work` in a unit of work of its own, commit, and give its result to `finish`. Only call this on a fiber."""
-    contested = None
+    contested, reruns = None, 0
     while True:
         context = Caller(engine, caller)
-        context.repeatable, context.contested = True, contested
+        context.repeatable, context.contested, context.reruns = True, contested, reruns
         current.set(context)
         try:
             return _reported(context, _committed(context, work), finish)
@@ -247,6 +252,7 @@ def call[Result](engine: Engine, caller: str, work: Callable[[Caller], Any], fin
         if not context.repeatable:
             raise ConflictException("A new version was deployed during the call. Its earlier commits stand.")
         if contested is not None:
+            reruns += 1
             engine.contests.take(contested)
 
 

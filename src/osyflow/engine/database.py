@@ -10,6 +10,7 @@ from osyflow.engine.hot_rows import HotRows
 from osyflow.engine.scheduler import Latch, Scheduler
 from osyflow.engine.signals import Outage
 from osyflow.engine.slow_reads import BRIEF_SECONDS, SlowReads
+from osyflow.library.context import current
 from osyflow.library.errors import OsyException
 from osyflow.store.errors import StoreError, StoreUnavailable, Superseded, TooSlow
 from osyflow.store.protocol import Overlay, Routine, Row, Statement, Store
@@ -18,6 +19,8 @@ from osyflow.store.writes import Conflict, Locked, Member, Verdict
 LOCK_PATIENCE_SECONDS = 30
 MAX_READ_BATCHES = 8
 """In one round. Code that reads in a loop must not keep the round's commit waiting."""
+STARVING_AFTER = 3
+"""After this many lost races, code's slow queries hold up other work, so that it can win."""
 
 SUPERSEDED = Conflict("osy_version", ())
 """The verdict on writes that were made by a version which is no longer the current one."""
@@ -78,6 +81,9 @@ class Database:
                 if sql not in slow.known:  # another fiber may have just found out
                     with suppress(TooSlow):
                         return self.store.read_within(((sql, parameters),), BRIEF_SECONDS)[0]
+            if getattr(current.get(None), "lost_races", 0) >= STARVING_AFTER:
+                # Being first in line for a row is no use if others commit to it while the query runs.
+                return self.store.read(sql, parameters)
             return slow.read(sql, parameters)
         except StoreError as error:
             raise Outage(error) from error

@@ -130,6 +130,10 @@ class Step(Activity):
     def draft(self) -> Draft:
         return self.flight.draft
 
+    @property
+    def lost_races(self) -> int:
+        return 0 if self.flight.contested is None else self.flight.setbacks
+
     def enter_strand(self, strand: Strand) -> None:
         self.strand, self.actor = strand, strand.actor
         self.ran.append(strand)
