@@ -8,7 +8,7 @@ from osyflow import data, project
 from osyflow.engine import caller, dispatcher, inspection, opening
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
-from osyflow.library.errors import ConflictException
+from osyflow.library.errors import ConflictException, ValidationException
 from osyflow.store import open_throwaway
 from osyflow.store.errors import StoreUnavailable
 from tests.simulation.simulation import Breach, Simulation
@@ -409,3 +409,32 @@ void Prepare() { new Errand { }; }
 def test_a_body_that_fails_after_its_tasks_is_rescued_once_and_strands_none(scene, wait):
     stage = scene(RESCUED.replace("WAIT", wait))
     assert sum(line.startswith("Mark") for line in Simulation(stage, 0, faults=False).run()) == 1
+
+
+def test_a_reply_does_not_show_a_hot_row_as_a_commit_that_fails_would_have_left_it(scene):
+    source = """
+    entity Shelf { Jar[] Jars; }
+    entity Jar { Shelf Shelf; int Beans; }
+    entity Label { [Unique] int Number; }
+    void Prepare() { new Jar { Shelf = new Shelf { } }; new Label { }; }
+    void Spill() { Jar.Single().Beans += 1; new Label { }; }
+    IEnumerable<Jar> Jars() => Shelf.Single().Jars;
+    """
+    simulation, beans = Simulation(scene(source), 0, faults=False), []
+
+    def spill_and_look(engine):
+        def call(name, finish=bool):
+            return caller.call(engine, data.SYSTEM, lambda context: run(context, name), finish)
+
+        def spill():
+            with pytest.raises(ValidationException):
+                call("Spill")
+
+        call("Prepare")
+        engine.database.hot_rows.warm(("jar", engine.database.read("SELECT id FROM jar")[0][0]))
+        engine.scheduler.gather([spill, lambda: beans.extend(call("Jars", lambda jars: [j.m_Beans for j in jars]))])
+
+    simulation._look(spill_and_look)
+    for worker in (*simulation.workers, simulation.observer):
+        worker.kill()
+    assert beans == [0]

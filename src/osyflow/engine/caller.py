@@ -259,7 +259,10 @@ def call[Result](engine: Engine, caller: str, work: Callable[[Caller], Any], fin
 def _reported[Result](context: Caller, result: Any, finish: Callable[[Any], Result]) -> Result:
     """A call that has committed must not fail just because its rows cannot be read again."""
     try:
-        return finish(result)
+        reply = finish(result)
+        if context.writes:  # a query in the result has only now been run
+            context.confirm_reads()
+        return reply
     except Outage, InvalidOperationException:
         if context.repeatable:
             raise
