@@ -50,11 +50,19 @@ class Worker:
             compiler=simulation.compiler,
             externs={"Call": simulation.outside.extern},
         )
+        self.engine.unit_store.read = self._query
         self.engine.start_dispatcher()
         self.is_dead = False
         self.paused_until = 0
         # One worker's turn can come in the middle of another's, so each needs a stack of its own.
         self._hub = greenlet(self._serve)
+
+    def _query(self, sql, parameters, overlay):
+        """Some queries are slow, so this worker's other fibers go on and commit before the answer comes."""
+        rows, simulation = self.engine.database.query(sql, parameters, overlay), self.world.simulation
+        if overlay is None and simulation.is_observed and simulation.faults_left and simulation.random.random() < 0.05:
+            self.engine.scheduler.sleep(simulation.random.choice((0.0002, 0.001, 0.2)))
+        return rows
 
     def _serve(self, action):
         while True:
