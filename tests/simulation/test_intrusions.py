@@ -6,6 +6,8 @@ import pytest
 
 from osyflow import data, project
 from osyflow.engine import caller, dispatcher, inspection, opening
+from osyflow.engine.changes import migration_of
+from osyflow.engine.flight import Flight
 from osyflow.engine.signals import Outage
 from osyflow.engine.versions import Version
 from osyflow.library.errors import ConflictException, ValidationException
@@ -438,3 +440,19 @@ def test_a_reply_does_not_show_a_hot_row_as_a_commit_that_fails_would_have_left_
     for worker in (*simulation.workers, simulation.observer):
         worker.kill()
     assert beans == [0]
+
+
+def test_an_offer_to_move_is_not_taken_for_the_mail_of_a_run_that_has_several_messages(scene):
+    def leave_two_events_and_offer_a_move(context):
+        box = run(context, "TheBox")
+        for number in (1, 2):
+            job = context.event_job("BoxFlow", box, "Put", (number,), None)
+            context.jobs[job.key], context.starts_at_once = (None, job), False
+        context.commit()
+        draft = Flight(context.engine).draft
+        draft.run(job.run, migration_of(job.run).job)
+        assert [each.kind for each in draft.mail(job.run).values()] == ["event", "event"]
+
+    stage = scene(POST + "Box TheBox() => Box.Single(); void Stop() { Workflow.Stop(Sender.Single()); }")
+    outcome = Intrusion(stage, 0, lambda context: run(context, "Stop"), leave_two_events_and_offer_a_move).run()
+    assert "Box ('12'" in "".join(outcome)

@@ -64,7 +64,8 @@ class Draft(Struct, eq=False):
         """The run, for a step that is about to change it. If its only mail is `expected`, that need not be read."""
         if key not in self._runs:
             run, mail = self._read_run(key)
-            if mail == expected.id and expected.attempts == 0:
+            # An empty text stands for several messages, and is also the id of an offer to move.
+            if mail and mail == expected.id and expected.attempts == 0:
                 self._jobs.setdefault(expected.key, expected)
                 self._mail[key] = {expected.key: expected} | self._mail.get(key, {})
             elif mail is not None:
