@@ -23,12 +23,18 @@ enum Stage { Open }
 entity Pot { int Coins; Stage Status; }
 void Drop(Pot pot) { pot.Coins += 1; }
 void Reward(Pot pot) { pot.Coins += Leaders(2, 1) > 0 ? 1000000 : 0; }
+void Ponder(Pot pot) {
+  var coins = pot.Coins;
+  for (var i = 0; i < 1000000; i++) { coins += 1; }
+  pot.Coins = coins;
+}
 workflow PotFlow {
   Tracks = Pot.Status; Autostart = true; Initial = Open;
-  event Win();
-  state Open { on Win { Reward(this.Item); } }
+  event Win(); event Think();
+  state Open { on Win { Reward(this.Item); } on Think { Ponder(this.Item); } }
 }
 void Win(Pot pot) { PotFlow.RaiseWin(pot); }
+void Think(Pot pot) { PotFlow.RaiseThink(pot); }
 """
 ROWS = 3000
 
@@ -79,8 +85,8 @@ def test_a_table_that_another_tool_has_locked_holds_up_only_its_readers(site, fi
     assert blocked.result() == 0
 
 
-@pytest.mark.parametrize("function", ["Reward", "Win"])
-def test_its_caller_does_not_starve_on_a_row_that_others_keep_writing(filled, function):
+@pytest.mark.parametrize("function", ["Reward", "Win", "Ponder", "Think"])
+def test_slow_code_does_not_starve_on_a_row_that_others_keep_writing(filled, function):
     pot, drops, deadline = filled.create("Pot"), 0, time.monotonic() + 20
     slow = filled.submit(function, pot)
     while not slow.done():

@@ -13,6 +13,7 @@ from osyflow import data
 from osyflow.engine import inspection, renaming
 from osyflow.engine.changes import JobChange
 from osyflow.engine.codec import Heap
+from osyflow.engine.database import STARVING_AFTER, UnitStore
 from osyflow.engine.hot_rows import Unit
 from osyflow.engine.records import NO_DETAILS, NO_WORKFLOW, Details, Job, JobKey, JobKind, Run, RunKey, to_json
 from osyflow.engine.signals import Shutdown
@@ -29,7 +30,6 @@ from osyflow.model.program import Workflow
 from osyflow.store.writes import Guard
 
 if TYPE_CHECKING:
-    from osyflow.engine.database import UnitStore
     from osyflow.engine.engine import Engine
     from osyflow.engine.versions import Version
     from osyflow.query import Catalog
@@ -39,6 +39,8 @@ program_logger = logging.getLogger("osyflow.app")
 
 TURN_SECONDS = 0.01
 """How long code may compute before other work gets a turn."""
+STARVING_TURN_SECONDS = 1.0
+"""The same, for code that keeps losing a row to that other work. It is well within a lease."""
 
 
 def _only_in_bodies(*_: Any) -> NoReturn:
@@ -186,7 +188,7 @@ class Activity:
                 f"The code{place} computed for more than {limit:g} seconds (the setting cpu_seconds)."
             )
         self.program.namespace["alarm"] = False
-        if spent > TURN_SECONDS:
+        if spent > (TURN_SECONDS if self.lost_races < STARVING_AFTER else STARVING_TURN_SECONDS):
             self.computed += spent
             if engine.abandoning:
                 raise Shutdown

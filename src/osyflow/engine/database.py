@@ -20,7 +20,7 @@ LOCK_PATIENCE_SECONDS = 30
 MAX_READ_BATCHES = 8
 """In one round. Code that reads in a loop must not keep the round's commit waiting."""
 STARVING_AFTER = 3
-"""After this many lost races, code's slow queries hold up other work, so that it can win."""
+"""After this many lost races, code no longer gives way to other work, so that it can win."""
 
 SUPERSEDED = Conflict("osy_version", ())
 """The verdict on writes that were made by a version which is no longer the current one."""

@@ -273,7 +273,7 @@ class Flight:
         self.engine.errands += 1
         own = Flight(self.engine, self.patience)
         own._held[key] = self._held.pop(key)
-        own._sure = False
+        own._sure, own.setbacks = False, self.setbacks
         return own
 
     def finish_errand(self, errand: Errand, error: BaseException | None) -> None:
