@@ -72,9 +72,9 @@ def finish(
         sections.append(replace(section, condition=operators.logical("||", [*asked, matched], span)))
     body = typed.Block(span, (replace(switch, sections=tuple(sections)), typed.Break(span)))
     if not jumps.is_continued:
-        return [typed.Loop(span, None, body)]
+        return [typed.Loop(span, None, body, is_switch=True)]
     onward = typed.Branch(span, compare("==", _CONTINUING), typed.Block(span, tuple(continue_loop(context, span))))
-    return [typed.Loop(span, compare("!=", _CONTINUING), body), typed.If(span, (onward,), None)]
+    return [typed.Loop(span, compare("!=", _CONTINUING), body, is_switch=True), typed.If(span, (onward,), None)]
 
 
 def _want(jumps: CaseJumps, number: int, span: Span) -> typed.Statement:

@@ -125,13 +125,16 @@ class Flow:
     def _breakable(self, node: typed.Loop | typed.ForEach | typed.Switch, state: int) -> State:
         breaks, continues = self._breaks, self._continues
         self._breaks = []
-        self._continues = continues if isinstance(node, typed.Switch) else []
+        is_switch = isinstance(node, typed.Switch) or (isinstance(node, typed.Loop) and node.is_switch)
+        self._continues = continues if is_switch else []
         end: State
         if isinstance(node, typed.Switch):
             end = self._branches(node.sections, node.otherwise, state, node)
         elif isinstance(node, typed.ForEach):
             end = self._value(node.collection, state)
             self._statement(node.body, end)
+        elif node.is_switch:
+            end = self._statement(node.body, state)
         else:
             start, end = self._split(node.condition, state) if node.tests_first else (state, None)
             again = _join(self._statement(node.body, start), *self._continues)

@@ -33,6 +33,8 @@ class Loop(Statement, frozen=True):
     body: Block
     steps: tuple[Expression, ...] = ()
     tests_first: bool = True
+    is_switch: bool = False
+    """It only carries out `goto case`. Its condition fails just for a `continue` of the loop around it."""
 
 
 class ForEach(Statement, frozen=True):
