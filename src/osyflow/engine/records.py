@@ -208,6 +208,8 @@ class Run(Struct, omit_defaults=True, gc=False):
     litter: bool = False
     """There may be parts that no strand will remove: tasks' results and shared objects."""
     undos_owed: int = 0
+    last_sent: tuple[int, str] | None = None
+    """The due time and id of its latest message, once it has raised an event."""
 
 
 to_json = msgspec.json.Encoder().encode

@@ -15,7 +15,7 @@ from osyflow.engine.draft import MAX_QUEUED, Draft
 from osyflow.engine.flight import Errand, Flight
 from osyflow.engine.inspection import version_of
 from osyflow.engine.reactions import jobs_with_reactions
-from osyflow.engine.records import ENDED, Details, Entry, Fault, Job, JobKind, Run, RunKey
+from osyflow.engine.records import ENDED, NO_DETAILS, Details, Entry, Fault, Job, JobKind, Run, RunKey
 from osyflow.engine.scheduler import Latch
 from osyflow.engine.signals import Rerun
 from osyflow.engine.strands import BODIES, Pending, Strand, Strands
@@ -156,6 +156,17 @@ class Step(Activity):
         """Add a line to the run's history."""
         message = message and self.printable(message)
         self.entries.append(Entry(kind, self.began_at, source, target, slot, self.actor, message, stack))
+
+    def new_job(self, kind: JobKind, run: RunKey, details: Details = NO_DETAILS, due_at: int | None = None) -> Job:
+        """Messages sort in the order sent, even if the run's last step was on a worker whose clock is ahead."""
+        job, last = Activity.new_job(self, kind, run, details, due_at), self.run.last_sent
+        if (kind == "event" or last is not None) and due_at is None and kind != "resume":
+            sent_at = job.order[0]
+            if last is not None and (sent_at, job.id) < last:
+                sent_at = last[0] + (job.id < last[1])
+                job = replace(job, due_at=sent_at)
+            self.run.last_sent = (sent_at, job.id)
+        return job
 
     def drop(self, kind: JobKind, job_id: str) -> None:
         """Remove one of this run's jobs."""
