@@ -44,7 +44,7 @@ def connect(path: str, location: str, patience: float) -> apsw.Connection:
                 time.sleep(0.005)
         connection.execute(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;"
-            " PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864"
+            " PRAGMA journal_size_limit = 67108864"
         ).fetchall()
     except (apsw.Error, OSError) as error:
         raise StoreUnavailable(f"{location} cannot be opened: {error}") from None
