@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from uuid import UUID
 lazy import asyncio
 
@@ -24,11 +24,6 @@ from osyflow.model.program import Program
 from osyflow.store.errors import StoreUnavailable
 from osyflow.store.protocol import Store
 lazy from osyflow.http.api import Api
-
-if TYPE_CHECKING:
-    import asyncio
-
-    from osyflow.http.api import Api
 
 RowArgument = Snapshot | UUID | str
 User = Snapshot | UUID | str | None

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from threading import Lock, Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 lazy import asyncio
 
 from osyflow.app.arguments import to_osy
@@ -13,16 +13,13 @@ from osyflow.engine.activity import Activity
 from osyflow.engine.outside import Extern
 from osyflow.library.errors import ExternalServiceException, ValidationException
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
 
 class Externs:
     """All `async def` externs share one event loop, so that they can share connections too."""
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
         self._functions = functions
-        self._loop: AbstractEventLoop | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = Lock()
 
     def for_engine(self) -> dict[str, Extern]:
@@ -63,7 +60,7 @@ class Externs:
         return result
 
     @staticmethod
-    def _serve(loop: AbstractEventLoop) -> None:
+    def _serve(loop: asyncio.AbstractEventLoop) -> None:
         loop.run_forever()
         loop.close()
 

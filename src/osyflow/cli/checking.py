@@ -2,17 +2,13 @@
 
 import sys
 from argparse import Namespace
-from typing import TYPE_CHECKING
 
 from osyflow import project
 from osyflow.cli.output import complain, counted, show_diagnostics, show_json
 lazy from osyflow.cli.testing import run
 lazy from osyflow.cli.watching import saves
-lazy from osyflow.diagnostics import as_json
+lazy from osyflow.diagnostics import Diagnostic, as_json
 lazy from osyflow.store.errors import StoreError
-
-if TYPE_CHECKING:
-    from osyflow.diagnostics import Diagnostic
 
 Report = dict[str, object]
 """What `--json` prints."""

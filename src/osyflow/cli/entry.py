@@ -11,8 +11,7 @@ from collections.abc import Sequence
 lazy import traceback
 
 from osyflow.cli.arguments import UsageError, parse
-from osyflow.cli.output import complain
-lazy from osyflow.cli.output import show_diagnostics
+from osyflow.cli.output import complain, show_diagnostics
 lazy from osyflow.library.errors import OsyException, name_of, stack_trace
 lazy from osyflow.observability.logs import environment_secrets
 lazy from osyflow.project import CompileError, ProjectError

@@ -3,13 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 lazy import json
 
-lazy from osyflow.diagnostics import render
-
-if TYPE_CHECKING:
-    from osyflow.diagnostics import Diagnostic
+lazy from osyflow.diagnostics import Diagnostic, render
 
 
 def wants_color(stream: TextIO) -> bool:

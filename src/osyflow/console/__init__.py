@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
 
     from osyflow.app import App
-    from osyflow.console.site import Site
 
 
 class Console:

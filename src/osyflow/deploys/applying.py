@@ -16,7 +16,6 @@ from osyflow.store.writes import Insert
 lazy from osyflow.deploys.deployment import Deployment  # most processes never see a second version
 
 if TYPE_CHECKING:
-    from osyflow.deploys.deployment import Deployment
     from osyflow.store.altering import Alteration
     from osyflow.store.protocol import Viewer
 

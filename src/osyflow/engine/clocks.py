@@ -12,10 +12,11 @@ from osyflow.engine.strands import Pending
 from osyflow.engine.world import LAST_INSTANT, MICROSECOND
 from osyflow.library.errors import ArgumentOutOfRangeException
 from osyflow.model.program import Budget, Reminder, Workflow
-lazy from osyflow.engine.hours import hours_of  # time zones are slow to import
+
+# Time zones are slow to import.
+lazy from osyflow.engine.hours import Hours, hours_of
 
 if TYPE_CHECKING:
-    from osyflow.engine.hours import Hours
     from osyflow.engine.step import Step
 
 UNMEASURED = -1

@@ -1,12 +1,8 @@
 """What is raised for a project that cannot be used."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-lazy from osyflow.diagnostics import render
-
-if TYPE_CHECKING:
-    from osyflow.diagnostics import Diagnostic
+lazy from osyflow.diagnostics import Diagnostic, render
 
 
 class ProjectError(Exception):

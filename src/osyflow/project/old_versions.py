@@ -9,14 +9,12 @@ lazy import msgspec
 from osyflow.project import cache
 lazy from osyflow.linker import link
 lazy from osyflow.model.present import Present
-lazy from osyflow.model.renames import NO_RENAMES
+lazy from osyflow.model.renames import NO_RENAMES, Renames
 lazy from osyflow.project import stages
-lazy from osyflow.project.requirements import Audit
+lazy from osyflow.project.requirements import Audit, Needs
 
 if TYPE_CHECKING:
     from osyflow.model.program import Program
-    from osyflow.model.renames import Renames
-    from osyflow.project.requirements import Needs
 
 
 def link_onto(sources: Mapping[str, str], current: Program, renames: Renames) -> Program:
