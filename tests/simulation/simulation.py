@@ -168,6 +168,10 @@ class Simulation(logging.Handler):
                     worker.kill()
                     self.workers[place] = Worker(self)
 
+    def kill_all(self):
+        for worker in (*self.workers, self.observer):
+            worker.kill()
+
     def _is_over(self):
         if any(client.acts for client in self.clients):
             return False
@@ -188,8 +192,7 @@ class Simulation(logging.Handler):
             outcome = self._look(self._outcome)
         finally:
             self.is_observed = False
-            for worker in (*self.workers, self.observer):
-                worker.kill()
+            self.kill_all()
             logger.removeHandler(self)
             logger.propagate = propagated
         if self.breaches:

@@ -255,8 +255,7 @@ def test_a_deploy_during_an_outage_neither_repeats_a_call_nor_loses_it(scene, fu
                 stage.store.hook = None
 
         acknowledged = simulation._look(call)
-        for worker in (*simulation.workers, simulation.observer):
-            worker.kill()
+        simulation.kill_all()
         assert acknowledged <= len(stage.store.read("SELECT 1 FROM mark")) <= 1
 
 
@@ -437,8 +436,7 @@ def test_a_reply_does_not_show_a_hot_row_as_a_commit_that_fails_would_have_left_
         engine.scheduler.gather([spill, lambda: beans.extend(call("Jars", lambda jars: [j.m_Beans for j in jars]))])
 
     simulation._look(spill_and_look)
-    for worker in (*simulation.workers, simulation.observer):
-        worker.kill()
+    simulation.kill_all()
     assert beans == [0]
 
 

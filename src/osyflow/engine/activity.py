@@ -16,7 +16,7 @@ from osyflow.engine.codec import Heap
 from osyflow.engine.database import STARVING_AFTER, UnitStore
 from osyflow.engine.hot_rows import Unit
 from osyflow.engine.records import NO_DETAILS, NO_WORKFLOW, Details, Job, JobKey, JobKind, Run, RunKey, to_json
-from osyflow.engine.signals import Shutdown
+from osyflow.engine.signals import Outage, Shutdown
 from osyflow.engine.world import to_datetime, to_microseconds
 from osyflow.library.errors import (
     InvalidOperationException,
@@ -89,6 +89,11 @@ class Activity:
     @property
     def is_superseded(self) -> bool:
         return self.current is not self.engine.versions.current
+
+    def has_met_a_deploy(self, outage: Outage) -> bool:
+        """Whether a statement only met a schema that has just changed, so that the code can be run again."""
+        self.engine.versions.refresh()
+        return self.is_superseded and not outage.cut_a_commit
 
     @property
     def lost_races(self) -> int:

@@ -236,8 +236,7 @@ def call[Result](engine: Engine, caller: str, work: Callable[[Caller], Any], fin
         except Rerun as lost:
             [contested] = lost.args
         except Outage as outage:
-            engine.versions.refresh()  # a statement may have met a schema that has just changed
-            if outage.cut_a_commit or not context.is_superseded:
+            if not context.has_met_a_deploy(outage):
                 raise
             contested = None
         except Exception as error:

@@ -45,7 +45,7 @@ def _shows_its_end(step: Step, signal: AwaitRun, child: Run) -> bool:
     """False if the child ended after this stretch read its row. Only a real wait brings the rows up to date."""
     row = step.unit.find(signal.row.entity, signal.row.id)
     position = step.program.workflows[signal.workflow].field.position
-    return row is None or child.state is None or row.values[position] == (child.assigned or child.state)
+    return row is None or child.agrees_with(row.values[position])
 
 
 def _resume(

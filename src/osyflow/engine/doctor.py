@@ -74,7 +74,7 @@ def _field(workflow: Workflow, run: Run, jobs: list[Job], held: str | None) -> I
     if held is None:
         if run.status not in ENDED:
             yield "its row is gone, and nothing will end the run"
-    elif run.state is not None and held != (run.assigned or run.state):
+    elif not run.agrees_with(held):
         yield f"{workflow.field.name} is '{held}', but the run last wrote '{run.assigned or run.state}'"
 
 

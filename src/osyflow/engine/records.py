@@ -211,6 +211,10 @@ class Run(Struct, omit_defaults=True, gc=False):
     last_sent: tuple[int, str] | None = None
     """The due time and id of its latest message, once it has raised an event."""
 
+    def agrees_with(self, held: object) -> bool:
+        """Whether its row's tracked field holds what it last wrote, if it has written anything."""
+        return self.state is None or held == (self.assigned or self.state)
+
 
 to_json = msgspec.json.Encoder().encode
 _read_run = msgspec.json.Decoder(Run).decode

@@ -160,12 +160,12 @@ class Step(Activity):
     def new_job(self, kind: JobKind, run: RunKey, details: Details = NO_DETAILS, due_at: int | None = None) -> Job:
         """Messages sort in the order sent, even if the run's last step was on a worker whose clock is ahead."""
         job, last = Activity.new_job(self, kind, run, details, due_at), self.run.last_sent
-        if (kind == "event" or last is not None) and due_at is None and kind != "resume":
-            sent_at = job.order[0]
-            if last is not None and (sent_at, job.id) < last:
-                sent_at = last[0] + (job.id < last[1])
-                job = replace(job, due_at=sent_at)
-            self.run.last_sent = (sent_at, job.id)
+        if due_at is not None or kind == "resume" or (last is None and kind != "event"):
+            return job
+        if last is not None and (job.order[0], job.id) < last:
+            last_at, last_id = last
+            job = replace(job, due_at=last_at if job.id > last_id else last_at + 1)
+        self.run.last_sent = (job.order[0], job.id)
         return job
 
     def drop(self, kind: JobKind, job_id: str) -> None:

@@ -69,8 +69,7 @@ def _perform(step: Step) -> None:
     except Rerun:
         step.flight.redo.append(step.trigger)
     except Outage as outage:
-        step.engine.versions.refresh()  # a statement may have met a schema that has just changed
-        if outage.cut_a_commit or not step.is_superseded:
+        if not step.has_met_a_deploy(outage):
             raise
         step.flight.redo.append(step.trigger)
     finally:
@@ -93,7 +92,7 @@ def _find_item(step: Step) -> None:
     rows, run = step.flight.draft.rows, step.base
     if item.key not in rows:
         rows[item.key] = item.stored  # for the run's next step in this draft
-    elif run and run.state and item.values[step.workflow.field.position] != (run.assigned or run.state):
+    elif run and not run.agrees_with(item.values[step.workflow.field.position]):
         del rows[item.key]  # whoever put it there had read it before the run's last move
         step.land()
         raise Rerun
